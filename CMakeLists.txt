@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.26)
+project(pyck LANGUAGES CXX)
+
+set(PYCK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO (if nvcc is found), ON or OFF")
+option(PYCK_CUDA_EMULATION "Also build the CUDA instances for the host, for tests" OFF)
+option(PYCK_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${PYCK_WERROR})
+
+# The include paths and warnings that all our code shares.
+add_library(pyck_common INTERFACE)
+target_include_directories(pyck_common INTERFACE include src)
+target_compile_options(pyck_common INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
+
+add_subdirectory(src/planner)
+add_subdirectory(src/backends)
+add_subdirectory(src/pyck)
+
+install(DIRECTORY include/ DESTINATION pyck/include)
