@@ -1,0 +1,285 @@
+// The device runtime on a real GPU.
+#include "backends/cuda/runtime.hpp"
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <stdexcept>
+#include <string>
+
+#include "backends/status.hpp"
+
+namespace pyck {
+namespace {
+
+/// A pool keeps at most this fraction of its device's memory for reuse; other libraries need it.
+constexpr std::uint64_t kRetainedMemoryDivisor = 16;
+
+struct OutOfDeviceMemory : std::bad_alloc {
+  const char* what() const noexcept override { return "the CUDA device is out of memory"; }
+};
+
+void check(cudaError_t error, const char* action) {
+  if (error == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would report this error as its own.
+  if (error == cudaErrorMemoryAllocation) throw OutOfDeviceMemory();
+  throw std::runtime_error(std::string("CUDA could not ") + action + ": " +
+                           cudaGetErrorString(error) + " (" + cudaGetErrorName(error) + ")");
+}
+
+void check(CUresult error, const char* action) {
+  if (error == CUDA_SUCCESS) return;
+  throw std::runtime_error(std::string("CUDA could not ") + action + ": driver error " +
+                           std::to_string(error));
+}
+
+/// The calls whose runtime counterparts would create a context on the thread's default device.
+/// They are looked up by name, so that this library loads where there is no driver.
+class Driver {
+  template <typename Function>
+  static Function* find(const char* name) {
+    void* library = dlopen("libcuda.so.1", RTLD_NOW);
+    void* function = library ? dlsym(library, name) : nullptr;
+    if (!function) throw std::runtime_error("no NVIDIA driver (libcuda.so.1) was found");
+    return reinterpret_cast<Function*>(function);
+  }
+
+ public:
+  decltype(cuCtxGetCurrent)* get_context = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  decltype(cuCtxSetCurrent)* set_context = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  decltype(cuPointerGetAttributes)* get_pointer_attributes =
+      find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+};
+
+const Driver& driver() {
+  static const Driver instance;
+  return instance;
+}
+
+/// While any thread captures a graph, CUDA by default fails that capture at an allocation or a
+/// host wait elsewhere in the process. Ours involve no captured work, so they are let through.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+template <typename Body>
+pyck_status on_device(std::int32_t device, Body&& body) noexcept {
+  return guarded([&] {
+    const DeviceScope scope(device);
+    const RelaxedCapture relaxed;
+    body();
+  });
+}
+
+cudaStream_t as_stream(void* stream) { return static_cast<cudaStream_t>(stream); }
+
+struct DestroyEvent {
+  void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
+};
+using Event = std::unique_ptr<CUevent_st, DestroyEvent>;
+
+Event record(void* stream, unsigned flags) {
+  cudaEvent_t created = nullptr;
+  check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming | flags), "create an event");
+  Event event(created);
+  check(cudaEventRecord(created, as_stream(stream)), "record an event on the stream");
+  return event;
+}
+
+int attribute(cudaDeviceAttr which, std::int32_t device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, device), "describe the device");
+  return value;
+}
+
+cudaDeviceProp properties(std::int32_t device) {
+  cudaDeviceProp result{};
+  check(cudaGetDeviceProperties(&result, device), "describe the device");
+  return result;
+}
+
+cudaMemPool_t create_pool(std::int32_t device) {
+  if (!attribute(cudaDevAttrMemoryPoolsSupported, device)) return nullptr;
+  cudaMemPoolProps wanted{};
+  wanted.allocType = cudaMemAllocationTypePinned;
+  wanted.location.type = cudaMemLocationTypeDevice;
+  wanted.location.id = device;
+  std::uint64_t retained = properties(device).totalGlobalMem / kRetainedMemoryDivisor;
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &wanted), "create a memory pool");
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &retained),
+        "configure a memory pool");
+  return pool;
+}
+
+/// Our own pool, since the settings of the default one belong to the application.
+/// Null on a device without stream-ordered allocation.
+cudaMemPool_t pool_of(std::int32_t device) {
+  static std::mutex mutex;
+  static auto& pools = *new std::map<std::int32_t, cudaMemPool_t>;  // Used during exit too.
+  const std::lock_guard lock(mutex);
+  if (!pools.contains(device)) pools.emplace(device, create_pool(device));
+  return pools.at(device);
+}
+
+pyck_status count_devices(std::int32_t* count) {
+  return guarded([&] {
+    driver();
+    const cudaError_t error = cudaGetDeviceCount(count);
+    if (error == cudaErrorInsufficientDriver) {
+      throw std::runtime_error("the NVIDIA driver is too old for CUDA " +
+                               std::to_string(CUDART_VERSION / 1000));
+    }
+    check(error, error == cudaErrorInitializationError
+                     ? "start (it cannot in a process forked from one that has used it)"
+                     : "start");
+    if (*count == 0) throw std::runtime_error("no CUDA device is visible");
+  });
+}
+
+pyck_status name_device(std::int32_t device, char* name, std::int32_t capacity) {
+  return guarded([&] {
+    const cudaDeviceProp found = properties(device);
+    std::snprintf(name, capacity, "%s (sm_%d%d)", found.name, found.major, found.minor);
+  });
+}
+
+pyck_status locate(const void* pointer, std::int32_t* device) {
+  return guarded([&] {
+    if (!pointer) {
+      CUcontext context = nullptr;
+      check(driver().get_context(&context), "find the current device");
+      *device = 0;
+      if (context) check(cudaGetDevice(device), "find the current device");
+      return;
+    }
+    unsigned memory_type = 0;  // Stays 0 for memory that CUDA does not know.
+    int ordinal = -1;
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    void* values[] = {&memory_type, &ordinal};
+    check(driver().get_pointer_attributes(std::size(wanted), wanted, values,
+                                          reinterpret_cast<CUdeviceptr>(pointer)),
+          "find the device of a pointer");
+    *device = memory_type != 0 && ordinal >= 0 ? ordinal : -1;
+  });
+}
+
+pyck_status allocate(std::int32_t device, std::int64_t bytes, void* stream, void** pointer) {
+  return on_device(device, [&] {
+    const cudaMemPool_t pool = pool_of(device);
+    check(pool ? cudaMallocFromPoolAsync(pointer, bytes, pool, as_stream(stream))
+               : cudaMalloc(pointer, bytes),
+          "allocate memory");
+  });
+}
+
+pyck_status release(std::int32_t device, void* pointer, void* stream) {
+  return on_device(device, [&] {
+    check(pool_of(device) ? cudaFreeAsync(pointer, as_stream(stream)) : cudaFree(pointer),
+          "free memory");
+  });
+}
+
+pyck_status transfer(std::int32_t device, const void* src, void* dst, std::int64_t bytes,
+                     void* stream) {
+  return on_device(device, [&] {
+    check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, as_stream(stream)),
+          "copy between host and device");
+    check(cudaStreamSynchronize(as_stream(stream)), "finish the work on the stream");
+  });
+}
+
+pyck_status order_streams(std::int32_t device, void* earlier, void* later) {
+  return on_device(device, [&] {
+    const Event event = record(earlier, cudaEventDefault);
+    check(cudaStreamWaitEvent(as_stream(later), event.get(), 0),
+          "make one stream wait for another");
+  });
+}
+
+pyck_status is_capturing(std::int32_t device, void* stream, std::int32_t* capturing) {
+  *capturing = 0;
+  // The legacy stream cannot capture, and asking it is an error while a blocking stream does.
+  if (!stream || as_stream(stream) == cudaStreamLegacy) return PYCK_OK;
+  return on_device(device, [&] {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    check(cudaStreamIsCapturing(as_stream(stream), &status), "query the stream");
+    *capturing = status != cudaStreamCaptureStatusNone;
+  });
+}
+
+pyck_status synchronize(std::int32_t device) {
+  return on_device(device, [] { check(cudaDeviceSynchronize(), "finish the device's work"); });
+}
+
+pyck_status record_event(std::int32_t device, void* stream, void** event) {
+  return on_device(device, [&] {
+    Event recorded = record(stream, cudaEventBlockingSync);
+    const bool done = cudaEventQuery(recorded.get()) == cudaSuccess;
+    cudaGetLastError();  // "Not ready" is no error, and finish_event reports any other.
+    *event = done ? nullptr : recorded.release();
+  });
+}
+
+pyck_status finish_event(std::int32_t device, void* event) {
+  return on_device(device, [&] {
+    const Event owned(static_cast<cudaEvent_t>(event));
+    check(cudaEventSynchronize(owned.get()), "finish the work on the stream");
+  });
+}
+
+}  // namespace
+
+const pyck_device_runtime device_runtime = {
+    .count_devices = count_devices,
+    .name_device = name_device,
+    .locate = locate,
+    .allocate = allocate,
+    .release = release,
+    .transfer = transfer,
+    .order_streams = order_streams,
+    .is_capturing = is_capturing,
+    .synchronize = synchronize,
+    .record_event = record_event,
+    .finish_event = finish_event,
+};
+
+pyck_machine describe_device(std::int32_t device) {
+  return {.core_cache_bytes = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device),
+          .shared_cache_bytes = attribute(cudaDevAttrL2CacheSize, device),
+          .multiprocessors = attribute(cudaDevAttrMultiProcessorCount, device)};
+}
+
+DeviceScope::DeviceScope(std::int32_t device) {
+  CUcontext context = nullptr;
+  check(driver().get_context(&context), "find the current device");
+  if (context) {
+    int current = 0;
+    check(cudaGetDevice(&current), "find the current device");
+    if (current == device) return;
+  }
+  check(cudaSetDevice(device), "select the device");
+  previous_context_ = context;
+  switched_ = true;
+}
+
+DeviceScope::~DeviceScope() {
+  if (switched_) driver().set_context(static_cast<CUcontext>(previous_context_));
+}
+
+}  // namespace pyck

@@ -1,0 +1,48 @@
+/* The memory and streams of a device back end: the part of its C table that runs no instance. */
+#ifndef PYCK_BACKENDS_DEVICE_RUNTIME_H
+#define PYCK_BACKENDS_DEVICE_RUNTIME_H
+
+#include <stdint.h>
+
+#include "backends/backend.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Every function may be called from any thread, without the GIL, and leaves the caller's current
+ * device as it was. Streams are as in pyck_queue. The back end's `last_error` explains a failure.
+ * Call `count_devices` first: the rest require that it succeeded. */
+typedef struct pyck_device_runtime {
+  /* Starts the driver. Fails, saying why, unless there is at least one device. */
+  pyck_status (*count_devices)(int32_t* count);
+  pyck_status (*name_device)(int32_t device, char* name, int32_t capacity);
+
+  /* The device that `pointer` belongs to, or -1 if no device can read it. A null pointer belongs
+   * to the current device. */
+  pyck_status (*locate)(const void* pointer, int32_t* device);
+
+  /* Both take effect in the order of `stream`. Requires: bytes > 0. Ensures: 256-byte alignment. */
+  pyck_status (*allocate)(int32_t device, int64_t bytes, void* stream, void** pointer);
+  pyck_status (*release)(int32_t device, void* pointer, void* stream);
+
+  /* Copies between the host and `device`, either way, after the work queued on `stream`.
+   * Returns when the copy is done. */
+  pyck_status (*transfer)(int32_t device, const void* src, void* dst, int64_t bytes, void* stream);
+
+  /* Work queued on `later` from now on waits for the work now on `earlier`. The host does not. */
+  pyck_status (*order_streams)(int32_t device, void* earlier, void* later);
+  pyck_status (*is_capturing)(int32_t device, void* stream, int32_t* capturing);
+  pyck_status (*synchronize)(int32_t device);
+
+  /* An event marks the work now on `stream`, and may outlive that stream. It is null if the work
+   * is done already; any other must be passed to `finish_event`, which waits and destroys it. */
+  pyck_status (*record_event)(int32_t device, void* stream, void** event);
+  pyck_status (*finish_event)(int32_t device, void* event);
+} pyck_device_runtime;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
