@@ -1,0 +1,56 @@
+"""Fixtures that run a test on each back end, and the settings of the property tests."""
+
+import os
+
+import hypothesis
+import pytest
+
+import pyck
+from pyck import _loader
+from support import CUDA, EMULATION, Backend
+
+# JAX would otherwise take most of the GPU's memory when it starts.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+hypothesis.settings.register_profile(
+    "pyck",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    report_multiple_bugs=False,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("pyck")
+
+CPU_LEVELS = list(_loader.runnable_cpu_levels())
+BEST_CPU_LEVEL = max(CPU_LEVELS)  # The levels' names sort by capability.
+EMULATED = [EMULATION] if _loader.is_built(EMULATION) else []
+GPUS = [pytest.param(CUDA, marks=pytest.mark.gpu)] if CUDA in pyck.available_backends() else []
+
+
+def pytest_report_header():
+    return (
+        f"pyck: CPU levels {', '.join(CPU_LEVELS)}; "
+        f"CUDA emulation {'tested' if EMULATED else 'not built'}; "
+        f"GPU {'tested' if GPUS else 'not available'}"
+    )
+
+
+def backend_fixture(names):
+    """A fixture under which each named library in turn serves its target."""
+
+    @pytest.fixture(params=names)
+    def fixture(request):
+        threads = pyck.get_num_threads()
+        with _loader.using(request.param):
+            yield Backend(request.param)
+        pyck.set_num_threads(threads)
+
+    return fixture
+
+
+backend = backend_fixture([*CPU_LEVELS, *EMULATED, *GPUS])
+cpu_backend = backend_fixture(CPU_LEVELS)
+native_backend = backend_fixture([*CPU_LEVELS, *GPUS])
+best_backend = backend_fixture([BEST_CPU_LEVEL, *EMULATED, *GPUS])
+best_native_backend = backend_fixture([BEST_CPU_LEVEL, *GPUS])
