@@ -23,7 +23,7 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("pyck")
 
 CPU_LEVELS = list(_loader.runnable_cpu_levels())
-BEST_CPU_LEVEL = max(CPU_LEVELS)  # The levels' names sort by capability.
+BEST_CPU_LEVEL = CPU_LEVELS[-1]
 EMULATED = [EMULATION] if _loader.is_built(EMULATION) else []
 GPUS = [pytest.param(CUDA, marks=pytest.mark.gpu)] if CUDA in pyck.available_backends() else []
 
