@@ -1,0 +1,21 @@
+"""Moves tensors between layouts at the speed of a plain copy, on the CPU and on CUDA."""
+
+from pyck._config import available_backends, get_include, show_config
+from pyck._device_array import DeviceArray
+from pyck._ext import __version__
+from pyck._threads import get_num_threads, set_num_threads
+from pyck._verbs import copy, permute, to_device, to_numpy
+
+__all__ = [
+    "DeviceArray",
+    "__version__",
+    "available_backends",
+    "copy",
+    "get_include",
+    "get_num_threads",
+    "permute",
+    "set_num_threads",
+    "show_config",
+    "to_device",
+    "to_numpy",
+]

@@ -1,0 +1,53 @@
+"""What this installation holds, and what this machine can run."""
+
+import os
+import sys
+
+import numpy as np
+
+from pyck import _loader
+from pyck._ext import __version__
+from pyck._threads import get_num_threads
+
+
+def available_backends() -> tuple[str, ...]:
+    """The back ends that work in this process, of "cpu" and "cuda". Starts the CUDA driver."""
+    available = []
+    for name, load in (("cpu", _loader.cpu), ("cuda", _loader.cuda)):
+        try:
+            load()
+        except RuntimeError:
+            continue
+        available.append(name)
+    return tuple(available)
+
+
+def get_include() -> str:
+    """The folder to give a C++ compiler so that it finds pyck's `ck/` headers."""
+    return os.path.join(_loader.PACKAGE_FOLDER, "include")
+
+
+def show_config() -> None:
+    """Prints versions, back ends and devices, and why any back end is missing."""
+    print(f"pyck {__version__}, NumPy {np.__version__}, Python {sys.version.split()[0]}")
+    for name, describe in (("cpu", _describe_cpu), ("cuda", _describe_cuda)):
+        try:
+            print(f"{name}: {describe()}")
+        except (RuntimeError, ValueError) as error:
+            print(f"{name}: unavailable: {error}")
+    print(f"headers: {get_include()}")
+
+
+def _describe_cpu() -> str:
+    backend = _loader.cpu().backend
+    return (
+        f"{backend.name}, built by {backend.compiler}\n"
+        f"  threads: {get_num_threads()}\n"
+        f"  runnable levels: {', '.join(_loader.runnable_cpu_levels())}"
+    )
+
+
+def _describe_cuda() -> str:
+    backend = _loader.cuda()
+    devices = [f"  device {i}: {backend.device(i).describe()}" for i in range(backend.device_count)]
+    return "\n".join([f"{backend.name}, built by {backend.compiler}", *devices])

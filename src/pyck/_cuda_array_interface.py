@@ -1,0 +1,86 @@
+"""`__cuda_array_interface__` up to version 3, as consumer and as producer."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pyck import _loader
+from pyck._dtypes import as_numpy_dtype
+from pyck._ext import Operand
+from pyck._streams import NO_STREAM, checked_handle
+
+_VERSION = 3
+_REQUIRED = ("shape", "typestr", "data", "version")
+_ADDED_BY_A_PACKAGE = 2  # As the value of dtype.isbuiltin.
+
+
+def consume(producer: Any) -> Operand:
+    interface = producer.__cuda_array_interface__
+    if not isinstance(interface, Mapping):
+        raise TypeError(f"__cuda_array_interface__ must be a dict, not {interface!r}")
+    if missing := [key for key in _REQUIRED if key not in interface]:
+        raise ValueError(f"__cuda_array_interface__ lacks {missing}: {interface}")
+    if interface["version"] not in range(_VERSION + 1):
+        raise ValueError(
+            f"__cuda_array_interface__ has version {interface['version']!r}, "
+            f"but pyck reads versions up to {_VERSION}"
+        )
+    if interface.get("mask") is not None:
+        raise ValueError("the array's __cuda_array_interface__ has a mask, which would be lost")
+    named_stream = interface.get("stream")
+    if named_stream == 0:
+        raise ValueError("__cuda_array_interface__ forbids stream 0: the default stream is 1")
+    stream = NO_STREAM if named_stream is None else checked_handle(named_stream)
+    dtype = _dtype_of(interface)
+    pointer, read_only = interface["data"]
+    pointer = operator.index(pointer or 0)
+    shape = tuple(map(operator.index, interface["shape"]))
+    strides = interface.get("strides")
+    strides = None if strides is None else tuple(map(operator.index, strides))
+    try:
+        device = _loader.cuda().locate(0 if 0 in shape else pointer)
+        operand = Operand(
+            pointer, shape, strides, 1, dtype.itemsize, dtype, device, stream, producer
+        )
+    except OverflowError:
+        raise ValueError(f"a number in {interface} is out of range") from None
+    operand.read_only = bool(read_only)
+    operand.borrowed = True
+    return operand
+
+
+def produce(operand: Operand) -> dict[str, Any]:
+    dtype = as_numpy_dtype(operand.dtype)
+    # Types such as bfloat16 have no type string of their own: they go out as raw bytes.
+    typestr = f"|V{dtype.itemsize}" if dtype.isbuiltin == _ADDED_BY_A_PACKAGE else dtype.str
+    try:
+        descr = dtype.descr if dtype.names else [("", typestr)]
+    except ValueError:  # Fields that overlap or are out of order.
+        descr = [("", typestr)]
+    return {
+        "shape": operand.shape,
+        "typestr": typestr,
+        "descr": descr,
+        "data": (operand.data, False),
+        "strides": None if operand.is_c_contiguous else operand.strides,
+        "stream": operand.stream,
+        "version": _VERSION,
+    }
+
+
+def _dtype_of(interface: Mapping[str, Any]) -> np.dtype[Any]:
+    typestr = interface["typestr"]
+    if not isinstance(typestr, str):
+        raise TypeError(f"typestr must be a string, not {typestr!r}")
+    dtype = np.dtype(typestr)
+    descr = interface.get("descr")
+    if dtype.kind == "V" and descr and any(field[0] for field in descr):
+        described = np.lib.format.descr_to_dtype(descr)
+        if described.itemsize != dtype.itemsize:
+            raise ValueError(f"descr {descr} and typestr {typestr!r} differ in size")
+        dtype = described
+    if dtype.hasobject or dtype.subdtype:
+        raise TypeError(f"cannot move items of dtype {dtype}")
+    return dtype

@@ -1,0 +1,87 @@
+"""DLPack 1.x, as consumer and as producer."""
+
+from typing import Any
+
+from pyck import _ext, _loader
+from pyck._dtypes import as_numpy_dtype
+from pyck._ext import Device, Operand
+from pyck._streams import LEGACY_DEFAULT
+
+CPU, CUDA, PINNED_HOST, MANAGED = 1, 2, 3, 13
+NO_SYNCHRONIZATION = -1
+
+# (code, bits, lanes) by the name that NumPy or ml_dtypes gives the type.
+_ITEM_TYPES = {
+    **{f"int{bits}": (0, bits, 1) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": (1, bits, 1) for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": (2, bits, 1) for bits in (16, 32, 64)},
+    "bfloat16": (4, 16, 1),
+    "complex64": (5, 64, 1),
+    "complex128": (5, 128, 1),
+    "bool": (6, 8, 1),
+    "float8_e3m4": (7, 8, 1),
+    "float8_e4m3": (8, 8, 1),
+    "float8_e4m3b11fnuz": (9, 8, 1),
+    "float8_e4m3fn": (10, 8, 1),
+    "float8_e4m3fnuz": (11, 8, 1),
+    "float8_e5m2": (12, 8, 1),
+    "float8_e5m2fnuz": (13, 8, 1),
+    "float8_e8m0fnu": (14, 8, 1),
+}
+_NAMES = {item_type: name for name, item_type in _ITEM_TYPES.items()}
+
+
+def consume(producer: Any, stream: int, *, writing: bool, in_capture: int | None) -> Operand:
+    """The producer's memory, ready for use on `stream` or, without one, the legacy default.
+
+    `in_capture` is the stream argument that keeps the producer out of a stream that is capturing.
+    """
+    device = _device_at(*producer.__dlpack_device__())
+    if device is None:
+        stream, argument = 0, None
+    else:
+        stream = stream or LEGACY_DEFAULT
+        argument = in_capture if device.is_capturing(stream) else stream
+    try:
+        capsule = producer.__dlpack__(stream=argument, max_version=_ext.DLPACK_VERSION)
+    except TypeError:
+        capsule = producer.__dlpack__(stream=argument)
+    tensor = _ext.ConsumedCapsule(capsule)
+    if _device_at(*tensor.device) is not device:
+        raise BufferError(f"__dlpack_device__ disagrees with the capsule's device {tensor.device}")
+    if tensor.item_type not in _NAMES:
+        raise BufferError(f"unsupported DLPack type: (code, bits, lanes) is {tensor.item_type}")
+    if writing and tensor.copied:
+        raise ValueError("out exported a copy of its memory, so the result would be lost")
+    dtype = as_numpy_dtype(_NAMES[tensor.item_type])
+    size = dtype.itemsize
+    operand = Operand(
+        tensor.data, tensor.shape, tensor.strides, size, size, dtype, device, stream, tensor
+    )
+    operand.read_only = tensor.read_only
+    operand.borrowed = True
+    return operand
+
+
+def item_type_of(operand: Operand) -> tuple[int, int, int]:
+    dtype = as_numpy_dtype(operand.dtype)
+    if not dtype.isnative or dtype.name not in _ITEM_TYPES:
+        raise BufferError(f"DLPack has no type for dtype {dtype}")
+    return _ITEM_TYPES[dtype.name]
+
+
+def produce(operand: Operand, max_version: tuple[int, int] | None, *, copied: bool) -> object:
+    """A capsule that keeps `operand` alive. The caller has dealt with streams."""
+    location = (CPU, 0) if operand.device is None else (CUDA, operand.device.index)
+    versioned = max_version is not None and max_version[0] >= _ext.DLPACK_VERSION[0]
+    return _ext.make_capsule(operand, location, item_type_of(operand), versioned, copied)
+
+
+def _device_at(kind: int, index: int) -> Device | None:
+    if kind in (CPU, PINNED_HOST):
+        return None
+    if kind in (CUDA, MANAGED):
+        return _loader.cuda().device(index)
+    raise BufferError(
+        f"the array is on DLPack device type {int(kind)}, but pyck serves only the CPU and CUDA"
+    )

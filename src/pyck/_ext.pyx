@@ -1,0 +1,11 @@
+# cython: language_level=3, auto_pickle=False, binding=False, annotation_typing=False
+"""Unpacks arrays, looks their plan up and calls the back end. `_ext.pyi` states the contracts."""
+
+include "_native/declarations.pxi"
+include "_native/operand.pxi"
+include "_native/backend.pxi"
+include "_native/device.pxi"
+include "_native/ndarray.pxi"
+include "_native/dlpack.pxi"
+
+__version__ = PYCK_VERSION.decode()

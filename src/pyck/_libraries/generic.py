@@ -1,0 +1,66 @@
+"""The arrays whose results are ndarrays or DeviceArrays."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from pyck import _cuda_array_interface, _device_array, _dlpack, _ext
+from pyck._ext import Operand
+from pyck._libraries.base import Library
+
+
+class NumPy(Library):
+    def unpack(self, array: Any, stream: int) -> Operand:
+        return _ext.unpack_ndarray(_plain(array))
+
+    def unpack_out(self, array: Any, stream: int) -> Operand:
+        return _ext.unpack_ndarray_out(_plain(array))
+
+
+class DeviceArrays(Library):
+    def unpack(self, array: Any, stream: int) -> Operand:
+        return _device_array.unwrap(array)
+
+
+class AnyProducer(Library):
+    """DLPack, the CUDA array interface, or whatever np.asarray accepts, in that order."""
+
+    def unpack(self, array: Any, stream: int) -> Operand:
+        shared = _shared_memory(array, stream, writing=False)
+        return shared or _ext.unpack_ndarray(_plain(np.asanyarray(array)))
+
+    def unpack_out(self, array: Any, stream: int) -> Operand:
+        if shared := _shared_memory(array, stream, writing=True):
+            return shared
+        raise TypeError(
+            "out must be an ndarray, or offer DLPack or the CUDA array interface, "
+            f"but it is a {type(array).__name__}"
+        )
+
+
+def _shared_memory(array: Any, stream: int, *, writing: bool) -> Operand | None:
+    if hasattr(array, "__dlpack__") and hasattr(array, "__dlpack_device__"):
+        try:
+            return _dlpack.consume(
+                array, stream, writing=writing, in_capture=_dlpack.NO_SYNCHRONIZATION
+            )
+        except BufferError:
+            # The other interface can describe more, such as records and strides of odd bytes.
+            if not hasattr(array, "__cuda_array_interface__"):
+                raise
+    if hasattr(array, "__cuda_array_interface__"):
+        return _cuda_array_interface.consume(array)
+    return None
+
+
+def _plain(array: Any) -> Any:
+    """Refuses the subclasses that mean more than their memory holds: masks, units and the like."""
+    kind = type(array)
+    if isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+        raise TypeError("the mask of a masked array would be lost: pass its .data or .filled()")
+    if kind.__array_ufunc__ is not np.ndarray.__array_ufunc__:
+        raise TypeError(
+            f"what a {kind.__name__} adds to its values would be lost: pass np.asarray of it"
+        )
+    return array

@@ -1,0 +1,79 @@
+# The C and C++ interfaces below this module.
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libcpp.memory cimport shared_ptr
+
+
+cdef extern from *:
+    const char* PYCK_VERSION
+    bint multiplication_overflows "__builtin_mul_overflow"(int64_t, int64_t, int64_t*)
+
+
+cdef extern from "pyck/_native/cpu_level.hpp" namespace "pyck":
+    int detect_x86_64_level "pyck::x86_64_level"()
+
+
+cdef extern from "backends/backend.h" nogil:
+    const int PYCK_ABI_VERSION
+
+    ctypedef enum pyck_status:
+        PYCK_OK
+        PYCK_OUT_OF_MEMORY
+
+    ctypedef struct pyck_queue:
+        int32_t device
+        int32_t threads
+        void* stream
+
+    ctypedef struct pyck_backend:
+        const char* name
+        const char* compiler
+        const char* (*last_error)()
+        const pyck_device_runtime* runtime
+
+
+cdef extern from "backends/device_runtime.h" nogil:
+    ctypedef struct pyck_device_runtime:
+        pyck_status (*count_devices)(int32_t*) nogil
+        pyck_status (*name_device)(int32_t, char*, int32_t) nogil
+        pyck_status (*locate)(const void*, int32_t*) nogil
+        pyck_status (*allocate)(int32_t, int64_t, void*, void**) nogil
+        pyck_status (*release)(int32_t, void*, void*) nogil
+        pyck_status (*transfer)(int32_t, const void*, void*, int64_t, void*) nogil
+        pyck_status (*order_streams)(int32_t, void*, void*) nogil
+        pyck_status (*is_capturing)(int32_t, void*, int32_t*) nogil
+        pyck_status (*synchronize)(int32_t) nogil
+        pyck_status (*record_event)(int32_t, void*, void**) nogil
+        pyck_status (*finish_event)(int32_t, void*) nogil
+
+
+cdef extern from "planner/plan.hpp" namespace "pyck" nogil:
+    enum:
+        kMaxRank
+
+    cdef cppclass CopyProblem:
+        const void* src
+        void* dst
+        int64_t item_bytes
+        int rank
+        int64_t lengths[kMaxRank]
+        int64_t src_strides[kMaxRank]
+        int64_t dst_strides[kMaxRank]
+
+    cdef cppclass Plan:
+        int64_t bytes
+        pyck_status run(const void*, void*, const pyck_queue&) const
+
+    cdef cppclass Planner:
+        Planner(const pyck_backend*, int32_t) except +
+        shared_ptr[const Plan] plan(const CopyProblem&) except +
+        size_t cached_plans()
+
+
+cdef extern from "planner/overlap.hpp" namespace "pyck" nogil:
+    cdef enum class Overlap:
+        SameItems
+        Possible
+
+    Overlap classify_overlap(const CopyProblem&)

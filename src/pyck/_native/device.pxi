@@ -1,0 +1,171 @@
+# Device: where moves run, with the memory and streams that they need.
+
+cdef enum:
+    # A shorter CPU job ends before another thread could make use of the GIL.
+    RELEASE_GIL_FROM_BYTES = 32 * 1024
+
+cdef int32_t thread_count = 0
+
+
+def get_thread_count():
+    return thread_count
+
+
+def set_thread_count(int32_t count):
+    global thread_count
+    thread_count = count
+
+
+cdef void state_problem(CopyProblem* problem, Operand source, Operand destination) noexcept:
+    cdef int axis
+    problem.src = <void*>source.data
+    problem.dst = <void*>destination.data
+    problem.item_bytes = source.item_bytes
+    problem.rank = source.rank
+    for axis in range(source.rank):
+        problem.lengths[axis] = source.lengths[axis]
+        problem.src_strides[axis] = source.byte_strides[axis]
+        problem.dst_strides[axis] = destination.byte_strides[axis]
+
+
+@cython.final
+cdef class Device:
+    cdef readonly Backend backend
+    cdef readonly int32_t index
+    cdef Planner* planner
+
+    def __cinit__(self, Backend backend not None, int32_t index):
+        self.backend = backend
+        self.index = index
+        self.planner = new Planner(backend.table, index)
+
+    def __dealloc__(self):
+        del self.planner
+
+    def __str__(self):
+        return f"{self.backend.name}:{self.index}"
+
+    cpdef move(self, Operand source, Operand destination, uintptr_t stream):
+        cdef CopyProblem problem
+        cdef shared_ptr[const Plan] plan
+        cdef Overlap overlap
+        self.backend.require_enabled()
+        if destination.count_bytes() == 0:
+            return
+        state_problem(&problem, source, destination)
+        plan = self.planner.plan(problem)
+        overlap = classify_overlap(problem)
+        if overlap == Overlap.Possible:
+            self.move_through_temporary(source, destination, stream)
+        elif overlap != Overlap.SameItems:
+            self.run(plan.get(), &problem, stream)
+
+    cdef move_through_temporary(self, Operand source, Operand destination, uintptr_t stream):
+        cdef CopyProblem problem
+        cdef shared_ptr[const Plan] plan
+        cdef Operand temporary
+        if self.backend.table.runtime:
+            temporary = self.allocate(source, False, stream)
+        else:
+            temporary = allocate_host_bytes(source)
+        # Not through `move`: the temporary may lie in a gap of a strided operand's span.
+        for step_source, step_destination in ((source, temporary), (temporary, destination)):
+            state_problem(&problem, step_source, step_destination)
+            plan = self.planner.plan(problem)
+            self.run(plan.get(), &problem, stream)
+
+    cdef int run(self, const Plan* plan, const CopyProblem* problem, uintptr_t stream) except -1:
+        cdef pyck_queue queue
+        cdef pyck_status status
+        queue.device = self.index
+        queue.threads = thread_count
+        queue.stream = <void*>stream
+        # A launch of any size blocks while the device's queue is full.
+        if self.backend.table.runtime or plan.bytes >= RELEASE_GIL_FROM_BYTES:
+            with nogil:
+                status = plan.run(problem.src, problem.dst, queue)
+        else:
+            status = plan.run(problem.src, problem.dst, queue)
+        return self.backend.check(status)
+
+    cpdef Operand allocate(self, Operand like, bint fortran, uintptr_t stream):
+        cdef DeviceMemory memory = DeviceMemory(self, like.count_bytes(), stream)
+        return like.packed(<uintptr_t>memory.pointer, fortran, self, stream, memory)
+
+    def describe(self):
+        cdef char name[320]
+        self.backend.check(self.backend.runtime().name_device(self.index, name, sizeof(name)))
+        return (<char*>name).decode("utf-8", "replace")
+
+    def transfer(self, uintptr_t source, uintptr_t destination, int64_t size, uintptr_t stream):
+        cdef const pyck_device_runtime* runtime = self.backend.runtime()
+        cdef pyck_status status
+        with nogil:
+            status = runtime.transfer(
+                self.index, <void*>source, <void*>destination, size, <void*>stream
+            )
+        self.backend.check(status)
+
+    def order_streams(self, uintptr_t earlier, uintptr_t later):
+        cdef const pyck_device_runtime* runtime = self.backend.runtime()
+        cdef pyck_status status
+        with nogil:
+            status = runtime.order_streams(self.index, <void*>earlier, <void*>later)
+        self.backend.check(status)
+
+    def is_capturing(self, uintptr_t stream):
+        cdef const pyck_device_runtime* runtime = self.backend.runtime()
+        cdef int32_t capturing = 0
+        self.backend.check(runtime.is_capturing(self.index, <void*>stream, &capturing))
+        return capturing != 0
+
+    def record_event(self, uintptr_t stream):
+        cdef const pyck_device_runtime* runtime = self.backend.runtime()
+        cdef void* event = NULL
+        cdef pyck_status status
+        with nogil:
+            status = runtime.record_event(self.index, <void*>stream, &event)
+        self.backend.check(status)
+        return <uintptr_t>event
+
+    def finish_event(self, uintptr_t event):
+        cdef const pyck_device_runtime* runtime = self.backend.runtime()
+        cdef pyck_status status
+        with nogil:
+            status = runtime.finish_event(self.index, <void*>event)
+        self.backend.check(status)
+
+
+@cython.final
+@cython.no_gc
+cdef class DeviceMemory:
+    cdef Device device
+    cdef void* pointer
+    cdef void* stream
+    cdef public bint exported
+
+    def __cinit__(self, Device device not None, int64_t size, uintptr_t stream):
+        cdef const pyck_device_runtime* runtime = device.backend.runtime()
+        cdef void* pointer = NULL
+        cdef pyck_status status
+        self.device = device
+        self.stream = <void*>stream
+        if size == 0:
+            return
+        with nogil:
+            status = runtime.allocate(device.index, size, self.stream, &pointer)
+        if status == PYCK_OUT_OF_MEMORY:
+            raise MemoryError(f"cannot allocate {size} bytes on {device}")
+        device.backend.check(status)
+        self.pointer = pointer
+
+    def __dealloc__(self):
+        if not self.pointer or self.device.backend.disabled_because is not None:
+            return
+        cdef const pyck_device_runtime* runtime = self.device.backend.table.runtime
+        cdef int32_t index = self.device.index
+        # A device that fails here fails the next call too, which can report it.
+        with nogil:
+            if self.exported:
+                runtime.synchronize(index)
+            runtime.release(index, self.pointer, self.stream)

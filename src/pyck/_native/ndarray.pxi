@@ -1,0 +1,79 @@
+# NumPy arrays, through NumPy's C API.
+
+cimport numpy as cnp
+from cpython.ref cimport Py_INCREF
+
+import numpy as np
+
+cnp.import_array()
+
+cdef object ndarray_type = np.ndarray
+
+
+cdef extern from "numpy/arrayobject.h":
+    bint PyDataType_REFCHK(cnp.dtype)
+    # Steals the reference to the dtype.
+    object PyArray_Empty(int, const cnp.npy_intp*, cnp.dtype, int)
+
+
+cpdef Operand unpack_ndarray(cnp.ndarray array):
+    cdef Operand operand = Operand.__new__(Operand)
+    cdef cnp.dtype dtype = <cnp.dtype>cnp.PyArray_DESCR(array)
+    cdef int axis
+    if PyDataType_REFCHK(dtype):
+        raise TypeError(f"cannot move items of dtype {dtype}: they hold references, not values")
+    operand.data = <uintptr_t>cnp.PyArray_DATA(array)
+    operand.item_bytes = cnp.PyArray_ITEMSIZE(array)
+    operand.rank = cnp.PyArray_NDIM(array)
+    operand.dtype = dtype
+    operand.owner = array
+    operand.read_only = not cnp.PyArray_ISWRITEABLE(array)
+    for axis in range(operand.rank):
+        operand.lengths[axis] = cnp.PyArray_DIM(array, axis)
+        operand.byte_strides[axis] = cnp.PyArray_STRIDE(array, axis)
+    return operand
+
+
+cpdef Operand unpack_ndarray_out(cnp.ndarray array):
+    cdef Operand operand = unpack_ndarray(array)
+    # Items move whole, so the padding of a selection of fields would overwrite the other fields.
+    if cnp.PyDataType_HASFIELDS(<cnp.dtype>operand.dtype) and hides_fields(array):
+        raise ValueError(
+            f"out views only the fields {operand.dtype.names} of a structured array. "
+            "Write them one at a time."
+        )
+    return operand
+
+
+cdef bint hides_fields(array) except -1:
+    base = array.base
+    if not isinstance(base, ndarray_type) or base.dtype.names is None or base.dtype == array.dtype:
+        return False
+    return sum([array.dtype[name].itemsize for name in array.dtype.names]) < array.itemsize
+
+
+cpdef Operand allocate_ndarray(Operand like, dtype, bint fortran):
+    if like.item_bytes == 0:  # np.empty would widen "S0" to "S1".
+        return unpack_ndarray(ndarray_type(like.shape, dtype))
+    cdef cnp.dtype checked = dtype
+    Py_INCREF(checked)
+    return unpack_ndarray(PyArray_Empty(like.rank, <cnp.npy_intp*>like.lengths, checked, fortran))
+
+
+cdef Operand allocate_host_bytes(Operand like):
+    array = np.empty(like.count_bytes(), np.uint8)
+    return like.packed(<uintptr_t>cnp.PyArray_DATA(array), False, None, 0, array)
+
+
+def move_ndarray(Device cpu not None, x, axes, out, bint permute, bint fortran):
+    cdef Operand source = unpack_ndarray(x)
+    cdef Operand destination
+    if permute:
+        source.permute(axes)
+    if out is None:
+        destination = allocate_ndarray(source, source.dtype, fortran)
+    else:
+        destination = unpack_ndarray_out(out)
+        source.fit(destination, not permute)
+    cpu.move(source, destination, 0)
+    return destination.owner

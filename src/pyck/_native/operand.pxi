@@ -1,0 +1,229 @@
+# Operand: strided memory, whichever library it came from.
+
+from cpython.tuple cimport PyTuple_GetItem, PyTuple_Size
+
+from numpy.exceptions import AxisError
+
+
+cdef tuple as_tuple(const int64_t* values, int count):
+    return tuple([values[axis] for axis in range(count)])
+
+
+cdef tuple axes_as_tuple(axes):
+    if type(axes) is tuple:
+        return <tuple>axes
+    if isinstance(axes, (set, frozenset, dict, str, bytes)):
+        raise TypeError(f"axes must be a sequence of integers, not {axes!r}")
+    try:
+        return tuple(axes)
+    except TypeError:
+        return (axes,)
+
+
+cdef int normalize_axis(axis, tuple axes, int rank) except -1:
+    cdef Py_ssize_t position
+    if type(axis) is not int and (type(axis) is bool or not hasattr(axis, "__index__")):
+        raise TypeError(f"axes must be integers, but got {axes!r}")
+    try:
+        position = axis
+    except OverflowError:
+        position = rank
+    if not -rank <= position < rank:
+        raise AxisError(axis, rank, f"axes {axes}")
+    return position + rank if position < 0 else position
+
+
+@cython.final
+@cython.no_gc
+cdef class Operand:
+    cdef readonly uintptr_t data
+    cdef readonly int64_t item_bytes
+    cdef readonly int rank
+    cdef readonly object dtype
+    cdef readonly Device device
+    cdef readonly uintptr_t stream
+    cdef readonly object owner
+    cdef public bint read_only
+    cdef public bint borrowed
+    cdef int64_t lengths[kMaxRank]
+    cdef int64_t byte_strides[kMaxRank]
+
+    def __init__(self, uintptr_t data, shape, strides, int64_t stride_unit, int64_t item_bytes,
+                 dtype, Device device, uintptr_t stream, owner):
+        cdef Py_ssize_t rank = len(shape)
+        cdef int axis
+        if rank > kMaxRank:
+            raise ValueError(f"the array has {rank} axes, but the limit is {kMaxRank}")
+        if strides is not None and len(strides) != rank:
+            raise ValueError(f"strides {strides} do not match shape {shape}")
+        self.data = data
+        self.item_bytes = item_bytes
+        self.rank = rank
+        self.dtype = dtype
+        self.device = device
+        self.stream = stream
+        self.owner = owner
+        for axis in range(rank):
+            self.lengths[axis] = shape[axis]
+        if self.count_bytes() and not data:
+            raise ValueError(f"the array of shape {self.shape} has no memory: its pointer is null")
+        if strides is None:
+            self.pack(False)
+            return
+        for axis in range(rank):
+            if multiplication_overflows(strides[axis], stride_unit, &self.byte_strides[axis]):
+                raise ValueError(f"strides {strides} of {stride_unit} bytes do not fit in 63 bits")
+
+    @property
+    def shape(self):
+        return as_tuple(self.lengths, self.rank)
+
+    @property
+    def strides(self):
+        return as_tuple(self.byte_strides, self.rank)
+
+    @property
+    def nbytes(self):
+        return self.count_bytes()
+
+    @property
+    def is_c_contiguous(self):
+        cdef int64_t expected = self.item_bytes
+        cdef int axis
+        for axis in reversed(range(self.rank)):
+            if self.lengths[axis] > 1 and self.byte_strides[axis] != expected:
+                return self.count_bytes() == 0
+            expected *= self.lengths[axis]
+        return True
+
+    cdef int64_t count_bytes(self) except -1:
+        cdef int64_t span = self.item_bytes
+        cdef bint empty = False
+        cdef int axis
+        for axis in range(self.rank):
+            if self.lengths[axis] < 0:
+                raise ValueError(f"shape {self.shape} has a negative length")
+            if self.lengths[axis] == 0:
+                empty = True
+            elif multiplication_overflows(span, self.lengths[axis], &span):
+                raise ValueError(f"the size of shape {self.shape} does not fit in 63 bits")
+        return 0 if empty else span
+
+    cdef void pack(self, bint fortran) noexcept:
+        cdef int64_t stride = self.item_bytes
+        cdef int step, axis
+        for step in range(self.rank):
+            axis = step if fortran else self.rank - 1 - step
+            self.byte_strides[axis] = stride
+            stride *= max(self.lengths[axis], 1)
+
+    cpdef Operand packed(self, uintptr_t data, bint fortran, Device device, uintptr_t stream,
+                         owner):
+        cdef Operand result = Operand.__new__(Operand)
+        cdef int axis
+        result.data = data
+        result.item_bytes = self.item_bytes
+        result.rank = self.rank
+        result.dtype = self.dtype
+        result.device = device
+        result.stream = stream
+        result.owner = owner
+        for axis in range(self.rank):
+            result.lengths[axis] = self.lengths[axis]
+        result.pack(fortran)
+        if not data and result.count_bytes():
+            raise ValueError(f"the result of shape {self.shape} was given no memory")
+        return result
+
+    cpdef Operand clone(self):
+        cdef Operand result = self.packed(self.data, False, self.device, self.stream, self.owner)
+        cdef int axis
+        for axis in range(self.rank):
+            result.byte_strides[axis] = self.byte_strides[axis]
+        result.read_only = self.read_only
+        result.borrowed = self.borrowed
+        return result
+
+    def narrowed(self, int axis, int64_t start, int64_t length):
+        cdef Operand result = self.clone()
+        result.data += start * self.byte_strides[axis]
+        result.lengths[axis] = length
+        return result
+
+    cpdef permute(self, axes):
+        cdef int64_t lengths[kMaxRank]
+        cdef int64_t strides[kMaxRank]
+        cdef unsigned long long seen = 0
+        cdef tuple order = None if axes is None else axes_as_tuple(axes)
+        cdef int position, axis
+        if order is not None and PyTuple_Size(order) != self.rank:
+            raise ValueError(
+                f"axes {order} do not match shape {self.shape}: "
+                f"name each of its {self.rank} axes once"
+            )
+        for position in range(self.rank):
+            if order is None:
+                axis = self.rank - 1 - position
+            else:
+                axis = normalize_axis(<object>PyTuple_GetItem(order, position), order, self.rank)
+            if seen >> axis & 1:
+                raise ValueError(f"axes {order} repeat axis {axis} of shape {self.shape}")
+            seen |= 1ULL << axis
+            lengths[position] = self.lengths[axis]
+            strides[position] = self.byte_strides[axis]
+        for position in range(self.rank):
+            self.lengths[position] = lengths[position]
+            self.byte_strides[position] = strides[position]
+
+    cpdef fit(self, Operand out, bint broadcast):
+        if out.read_only:
+            raise ValueError("out is read-only")
+        if self.device is not out.device:
+            raise ValueError(
+                f"the input is on {self.device or 'the host'}, but out is on "
+                f"{out.device or 'the host'}. Move one with pyck.to_device or pyck.to_numpy."
+            )
+        if not same_dtype(self.dtype, out.dtype):
+            raise TypeError(f"the input has dtype {self.dtype}, but out has dtype {out.dtype}")
+        if self.has_shape_of(out):
+            return
+        if not broadcast:
+            raise ValueError(f"the result has shape {self.shape}, but out has shape {out.shape}")
+        if not self.broadcast_to(out):
+            raise ValueError(f"cannot broadcast shape {self.shape} into out, of shape {out.shape}")
+
+    cdef bint has_shape_of(self, Operand other) noexcept:
+        cdef int axis
+        if self.rank != other.rank:
+            return False
+        for axis in range(self.rank):
+            if self.lengths[axis] != other.lengths[axis]:
+                return False
+        return True
+
+    cdef bint broadcast_to(self, Operand other) noexcept:
+        """As np.copyto, which also drops surplus leading axes of length 1."""
+        cdef int64_t strides[kMaxRank]
+        cdef int added = other.rank - self.rank
+        cdef int axis
+        for axis in range(other.rank):
+            strides[axis] = 0
+        for axis in range(self.rank):
+            if self.lengths[axis] == 1:
+                continue
+            if axis + added < 0 or self.lengths[axis] != other.lengths[axis + added]:
+                return False
+            strides[axis + added] = self.byte_strides[axis]
+        self.rank = other.rank
+        for axis in range(other.rank):
+            self.lengths[axis] = other.lengths[axis]
+            self.byte_strides[axis] = strides[axis]
+        return True
+
+
+cdef bint same_dtype(first, second) except -1:
+    if first is second:
+        return True
+    if type(first) is str or type(second) is str:
+        return str(first) == str(second)
+    return first == second
