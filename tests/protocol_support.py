@@ -1,0 +1,204 @@
+"""Hand-made producers and consumers of the exchange protocols, and fresh interpreters."""
+
+import ctypes
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from typing import ClassVar
+
+import numpy as np
+import pytest
+
+import pyck
+from pyck import _loader
+
+HAS_GPU = "cuda" in pyck.available_backends()
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a CUDA device and a build with CUDA")
+needs_emulation = pytest.mark.skipif(
+    not _loader.is_built("cuda-emulation"), reason="needs a build with PYCK_CUDA_EMULATION"
+)
+
+CPU, CUDA, PINNED_HOST, MANAGED = 1, 2, 3, 13
+READ_ONLY, COPIED = 1, 2
+FLOAT32 = (2, 32, 1)
+
+
+def device_fixture():
+    """A fixture under which the emulation, then a real GPU, serves device arrays."""
+
+    @pytest.fixture(
+        params=[
+            pytest.param("cuda-emulation", marks=needs_emulation),
+            pytest.param("cuda", marks=[needs_gpu, pytest.mark.gpu]),
+        ]
+    )
+    def fixture(request):
+        with _loader.using(request.param):
+            yield request.param
+
+    return fixture
+
+
+def random_array(shape, dtype, seed=0):
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    return np.ndarray(shape, dtype, bytearray(np.random.default_rng(seed).bytes(size)))
+
+
+def assert_same(actual, expected):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    assert actual.tobytes() == expected.tobytes()
+
+
+def address_of(array):
+    if isinstance(array, np.ndarray):
+        return array.ctypes.data
+    return array.__cuda_array_interface__["data"][0]
+
+
+def eventually(condition):
+    """Whether something that follows the device's work comes to hold."""
+    deadline = time.monotonic() + 20
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return condition()
+
+
+def run_python(code, **environment):
+    """The output of a fresh interpreter that has none of pyck's settings but the given ones."""
+    settings = ("PYCK_NUM_THREADS", "PYCK_CPU_LEVEL", "OMP_NUM_THREADS")
+    inherited = {name: value for name, value in os.environ.items() if name not in settings}
+    finished = subprocess.run(
+        [sys.executable, "-c", "import numpy as np, pyck\n" + textwrap.dedent(code)],
+        env={**inherited, "OPENBLAS_NUM_THREADS": "1", **environment},
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout.strip()
+
+
+class InterfaceProducer:
+    """Offers `owner`'s memory through the CUDA array interface alone, with any fields changed."""
+
+    def __init__(self, owner, without=(), **changes):
+        self.owner = owner
+        fields = {**owner.__cuda_array_interface__, **changes}
+        self.__cuda_array_interface__ = {k: v for k, v in fields.items() if k not in without}
+
+
+class DLPackOnly:
+    """Hides which library an array belongs to."""
+
+    def __init__(self, array):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+Deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+
+class DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+class Legacy(ctypes.Structure):
+    _fields_ = (("tensor", DLTensor), ("context", ctypes.c_void_p), ("deleter", Deleter))
+
+
+class Versioned(ctypes.Structure):
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("context", ctypes.c_void_p),
+        ("deleter", Deleter),
+        ("flags", ctypes.c_uint64),
+        ("tensor", DLTensor),
+    )
+
+
+def _python_api(name, result, *arguments):
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
+
+
+_new_capsule = _python_api(
+    "PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+)
+capsule_name = _python_api("PyCapsule_GetName", ctypes.c_char_p, ctypes.py_object)
+rename_capsule = _python_api("PyCapsule_SetName", ctypes.c_int, ctypes.py_object, ctypes.c_char_p)
+_capsule_pointer = _python_api(
+    "PyCapsule_GetPointer", ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p
+)
+
+
+def look_inside(capsule):
+    name = capsule_name(capsule)
+    kind = {b"dltensor": Legacy, b"dltensor_versioned": Versioned}[name]
+    return kind.from_address(_capsule_pointer(capsule, name))
+
+
+class DLPackProducer:
+    """Exports `owner`'s memory with exactly the given fields, and records what is asked of it."""
+
+    # A tensor must outlive the test that exported it, since its deleter may run later.
+    _exported: ClassVar[list] = []
+
+    def __init__(
+        self,
+        owner,
+        shape,
+        *,
+        strides=None,
+        item_type=FLOAT32,
+        byte_offset=0,
+        version=(1, 1),
+        flags=0,
+        device=None,
+        has_deleter=True,
+    ):
+        self.owner = owner
+        self.device = device or (CPU if isinstance(owner, np.ndarray) else CUDA, 0)
+        self.calls = []
+        self.deletions = 0
+        self.capsule = None
+        tensor = DLTensor(
+            address_of(owner),
+            self.device,
+            len(shape),
+            *item_type,
+            (ctypes.c_int64 * len(shape))(*shape),
+            None if strides is None else (ctypes.c_int64 * len(strides))(*strides),
+            byte_offset,
+        )
+        deleter = Deleter(self._delete) if has_deleter else Deleter()
+        self.managed = (
+            Versioned(version, None, deleter, flags, tensor)
+            if version
+            else Legacy(tensor, None, deleter)
+        )
+
+    def _delete(self, _):
+        self.deletions += 1
+
+    def __dlpack_device__(self):
+        self.calls.append("device")
+        return self.device
+
+    def __dlpack__(self, **arguments):
+        self.calls.append(arguments)
+        self._exported.append(self)
+        name = b"dltensor" if isinstance(self.managed, Legacy) else b"dltensor_versioned"
+        self.capsule = _new_capsule(ctypes.addressof(self.managed), name, None)
+        return self.capsule

@@ -1,0 +1,229 @@
+"""Which libraries are opened, the thread defaults, and what is said when something is missing."""
+
+import importlib.metadata
+import os
+import pathlib
+import platform
+import shutil
+import subprocess
+
+import pytest
+
+import pyck
+from protocol_support import run_python
+from pyck import _ext, _loader, _threads
+
+LEVELS = _loader.runnable_cpu_levels()
+CORES = min([len(os.sched_getaffinity(0)), *_threads.cgroup_quotas()])
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="concerns x86-64 levels")
+
+LEVEL_OR_ERROR = """
+    try:
+        assert pyck.permute(np.arange(4).reshape(2, 2)).tolist() == [[0, 2], [1, 3]]
+        print(pyck._loader.cpu().backend.name)
+    except (ValueError, RuntimeError) as error:
+        print(type(error).__name__, error)
+"""
+
+
+@pytest.fixture
+def library_folder(monkeypatch, tmp_path):
+    """An empty folder in which a loader that has opened nothing looks for its libraries."""
+    monkeypatch.setattr(_loader, "PACKAGE_FOLDER", str(tmp_path))
+    monkeypatch.setattr(_loader, "_opened", {})
+    monkeypatch.setattr(_loader, "_cpu", None)
+    monkeypatch.setattr(_loader, "_cuda", None)
+    monkeypatch.delenv("PYCK_CPU_LEVEL", raising=False)
+    (tmp_path / "lib").mkdir()
+    return tmp_path / "lib"
+
+
+@on_x86
+def test_the_detected_level_agrees_with_the_kernel():
+    lines = pathlib.Path("/proc/cpuinfo").read_text().splitlines()
+    flags = set(next(line for line in lines if line.startswith("flags")).split())
+    needs = [
+        "cx16 lahf_lm popcnt sse4_1 sse4_2 ssse3",
+        "abm avx avx2 bmi1 bmi2 f16c fma movbe",
+        "avx512bw avx512cd avx512dq avx512f avx512vl",
+    ]
+    assert _ext.x86_64_level() == 1 + sum(flags >= set(names.split()) for names in needs)
+
+
+def test_the_best_level_is_the_default():
+    assert run_python(LEVEL_OR_ERROR) == max(LEVELS)
+
+
+@pytest.mark.parametrize("spelling", [LEVELS[0], LEVELS[-1].removeprefix("x86-64-")])
+def test_the_environment_chooses_a_level(spelling):
+    assert run_python(LEVEL_OR_ERROR, PYCK_CPU_LEVEL=spelling).endswith(spelling)
+
+
+def test_an_unknown_level_raises():
+    said = run_python(LEVEL_OR_ERROR, PYCK_CPU_LEVEL="avx9")
+    assert said.startswith("ValueError PYCK_CPU_LEVEL is 'avx9'")
+
+
+@on_x86
+def test_a_processor_without_avx2_gets_v2_and_no_more(monkeypatch):
+    monkeypatch.setattr(_ext, "x86_64_level", lambda: 2)
+    monkeypatch.setattr(_loader, "_cpu", None)
+    monkeypatch.setenv("PYCK_CPU_LEVEL", "v3")
+    with pytest.raises(RuntimeError, match=r"cannot run it.*x86-64-v2"):
+        pyck.copy([1])
+    monkeypatch.delenv("PYCK_CPU_LEVEL")
+    assert _loader.cpu().backend.name == "x86-64-v2"
+
+
+def test_using_switches_the_level_and_restores_it():
+    before = _loader.cpu()
+    for level in LEVELS:
+        with _loader.using(level):
+            assert _loader.cpu().backend.name == level
+    assert _loader.cpu() is before
+
+
+def test_missing_libraries_are_explained(library_folder, capsys):
+    with pytest.raises(RuntimeError, match="installed: none"):
+        pyck.copy([1])
+    with pytest.raises(RuntimeError, match=r"built without.*nvcc"):
+        pyck.to_device([1])
+    assert pyck.available_backends() == ()
+    pyck.show_config()
+    assert "cuda: unavailable: pyck was built without" in capsys.readouterr().out
+
+
+def test_a_damaged_library_is_explained(library_folder):
+    (library_folder / f"libpyck_{LEVELS[0]}.so").write_text("not a library")
+    with pytest.raises(RuntimeError, match=r"cannot load.*reinstall"):
+        pyck.copy([1])
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_library_of_another_abi_version_is_refused(library_folder):
+    source = "static unsigned table = 999; void* pyck_get_backend(void) { return &table; }"
+    library = library_folder / f"libpyck_{LEVELS[0]}.so"
+    command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library]
+    subprocess.run(command, input=source, text=True, check=True)
+    with pytest.raises(RuntimeError, match="ABI version 999"):
+        pyck.copy([1])
+
+
+def test_without_a_gpu_the_cpu_works_and_cuda_says_why_not():
+    code = """
+        print(pyck.available_backends(), pyck.copy([1, 2]))
+        try:
+            pyck.to_device([1])
+        except RuntimeError as error:
+            print(error)
+    """
+    works, why = run_python(code, CUDA_VISIBLE_DEVICES="").splitlines()
+    assert works == "('cpu',) [1 2]"
+    assert ("nvidia-smi" if _loader.is_built("cuda") else "nvcc") in why
+
+
+def test_nothing_is_loaded_before_it_is_needed():
+    code = """
+        import sys
+        def libraries():
+            return {line.split("/")[-1] for line in open("/proc/self/maps") if "libpyck_" in line}
+        print(len(libraries()))
+        pyck.copy([1])
+        print(len(libraries()), {"torch", "jax", "cupy", "ml_dtypes"} & set(sys.modules))
+    """
+    assert run_python(code).splitlines() == ["0", "1 set()"]
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [
+        ({}, CORES),
+        ({"PYCK_NUM_THREADS": "37", "OMP_NUM_THREADS": "1"}, 37),
+        ({"OMP_NUM_THREADS": "1,4"}, 1),
+        ({"OMP_NUM_THREADS": "1000"}, CORES),
+        ({"OMP_NUM_THREADS": "many", "PYCK_NUM_THREADS": ""}, CORES),
+    ],
+)
+def test_the_default_thread_count(monkeypatch, environment, expected):
+    for name in ("PYCK_NUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    assert _threads._default_count() == expected
+
+
+def test_the_default_thread_count_honours_affinity():
+    code = """
+        import os
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(pyck.get_num_threads())
+    """
+    assert run_python(code) == "1"
+
+
+def test_a_bad_thread_count_in_the_environment_raises():
+    said = run_python(LEVEL_OR_ERROR, PYCK_NUM_THREADS="0")
+    assert said.startswith("ValueError PYCK_NUM_THREADS")
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, [3]),
+        ("0::/a/b", {"a/cpu.max": "50000 100000", "a/b/cpu.max": "max 100000"}, [1]),
+        ("0::/outside/the/container", {"cpu.max": "200000 100000\n"}, [2]),
+        (
+            "5:cpuset:/\n4:cpu,cpuacct:/a",
+            {
+                "cpu/cpu.cfs_quota_us": "-1",
+                "cpu/cpu.cfs_period_us": "100000",
+                "cpu/a/cpu.cfs_quota_us": "400000\n",
+                "cpu/a/cpu.cfs_period_us": "100000\n",
+            },
+            [4],
+        ),
+        ("0::/", {}, []),
+    ],
+)
+def test_cgroup_quotas(tmp_path, membership, files, expected):
+    for name, text in {"membership": membership, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert list(_threads.cgroup_quotas(str(tmp_path / "membership"), str(tmp_path))) == expected
+
+
+def test_set_num_threads():
+    before = pyck.get_num_threads()
+    try:
+        pyck.set_num_threads(3)
+        for bad, error in [
+            (0, ValueError),
+            (-1, ValueError),
+            (2**40, ValueError),
+            (2.0, TypeError),
+        ]:
+            with pytest.raises(error):
+                pyck.set_num_threads(bad)
+        assert pyck.get_num_threads() == 3
+    finally:
+        pyck.set_num_threads(before)
+
+
+def test_show_config_names_the_version_level_and_threads(capsys):
+    pyck.show_config()
+    said = capsys.readouterr().out
+    assert f"pyck {pyck.__version__}" in said
+    assert f"cpu: {_loader.cpu().backend.name}" in said
+    assert f"threads: {pyck.get_num_threads()}" in said
+    assert ("cuda: unavailable" in said) == ("cuda" not in pyck.available_backends())
+
+
+def test_the_version_is_the_distributions():
+    installed = next(iter(importlib.metadata.distributions(name="pyck-tensor")), None)
+    if installed is None:
+        pytest.skip("pyck was not installed from a wheel")
+    assert pyck.__version__ == installed.version
+
+
+def test_get_include_holds_the_headers():
+    assert any(pathlib.Path(pyck.get_include(), "ck").rglob("*.hpp"))
