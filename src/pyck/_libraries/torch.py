@@ -48,10 +48,11 @@ class Torch(Library):
     def allocate(self, first: Any, like: Operand, fortran: bool, stream: int) -> Operand:
         if like.device is not None and stream != like.stream:
             refuse_allocation_in_capture(like.device, stream)
+        shape = like.shape[::-1] if fortran else like.shape
+        # torch parses separate lengths faster than a tuple of them.
+        result = first.new_empty(*shape) if shape else first.new_empty(())
         if fortran:
-            result = first.new_empty(like.shape[::-1]).permute(tuple(reversed(range(like.rank))))
-        else:
-            result = first.new_empty(like.shape)
+            result = result.permute(tuple(reversed(range(like.rank))))
         return like.packed(result.data_ptr(), fortran, like.device, like.stream, result)
 
     def wrap(self, first: Any, result: Operand) -> Any:

@@ -1,8 +1,13 @@
 # Operand: strided memory, whichever library it came from.
 
+from cpython.ref cimport PyObject
 from cpython.tuple cimport PyTuple_GetItem, PyTuple_Size
 
 from numpy.exceptions import AxisError
+
+
+cdef extern from "Python.h":
+    Py_ssize_t clamped_index "PyNumber_AsSsize_t"(object, PyObject*) except? -1
 
 
 cdef tuple as_tuple(const int64_t* values, int count):
@@ -24,10 +29,7 @@ cdef int normalize_axis(axis, tuple axes, int rank) except -1:
     cdef Py_ssize_t position
     if type(axis) is not int and (type(axis) is bool or not hasattr(axis, "__index__")):
         raise TypeError(f"axes must be integers, but got {axes!r}")
-    try:
-        position = axis
-    except OverflowError:
-        position = rank
+    position = clamped_index(axis, NULL)
     if not -rank <= position < rank:
         raise AxisError(axis, rank, f"axes {axes}")
     return position + rank if position < 0 else position
