@@ -1,0 +1,111 @@
+// Which target is being compiled, and the keywords and integer types that all targets share.
+//
+//   CUDA (nvcc or NVRTC)   CK_CUDA_COMPILER; CK_CUDA_DEVICE while compiling device code
+//   CPU                    neither. A launched kernel runs on emulated blocks and lanes.
+//   host emulation         the CPU target with CK_EMULATE_CUDA defined: it takes CUDA's code paths,
+//                          and traps on the misaligned accesses that fault on a GPU.
+#pragma once
+
+#if defined(__CUDACC__)
+#define CK_CUDA_COMPILER 1
+#if defined(__CUDA_ARCH__)
+#define CK_CUDA_DEVICE 1
+#endif
+#endif
+
+#if defined(CK_CUDA_COMPILER)
+#define CK_INLINE __forceinline__
+#else
+#define CK_INLINE inline
+#ifndef __host__
+#define __host__
+#define __device__
+#define __global__
+// One host thread runs one block at a time, so its own storage is the block's.
+#define __shared__ thread_local
+#define __launch_bounds__(...)
+#define __grid_constant__
+#endif
+#endif
+
+#define CK_HOST_DEVICE __host__ __device__ CK_INLINE
+
+#define CK_PRAGMA(text) _Pragma(#text)
+#if defined(CK_CUDA_DEVICE) || (defined(__clang__) && !defined(CK_CUDA_COMPILER))
+#define CK_UNROLL(count) CK_PRAGMA(unroll count)
+#elif defined(CK_CUDA_COMPILER)
+#define CK_UNROLL(count)
+#else
+#define CK_UNROLL(count) CK_PRAGMA(GCC unroll count)
+#endif
+
+// Marks a type through which memory of any other type may be accessed.
+#if defined(__CUDACC_RTC__)
+#define CK_MAY_ALIAS
+#else
+#define CK_MAY_ALIAS [[gnu::may_alias]]
+#endif
+
+#if defined(__CUDACC_RTC__)
+namespace ck {
+using int8_t = signed char;
+using uint8_t = unsigned char;
+using int16_t = short;
+using uint16_t = unsigned short;
+using int32_t = int;
+using uint32_t = unsigned;
+using int64_t = long long;
+using uint64_t = unsigned long long;
+using uintptr_t = unsigned long long;
+}  // namespace ck
+#else
+#include <stddef.h>
+#include <stdint.h>
+namespace ck {
+using ::int16_t;
+using ::int32_t;
+using ::int64_t;
+using ::int8_t;
+using ::uint16_t;
+using ::uint32_t;
+using ::uint64_t;
+using ::uint8_t;
+using ::uintptr_t;
+}  // namespace ck
+#endif
+
+namespace ck {
+
+using index_t = int32_t;
+using long_index_t = int64_t;
+
+namespace platform {
+
+inline constexpr index_t kLanesPerWarp = 32;
+
+/// Stops the program, or the kernel, at a broken precondition.
+CK_HOST_DEVICE void trap() {
+#if defined(CK_CUDA_DEVICE)
+  __trap();
+#else
+  __builtin_trap();
+#endif
+}
+
+CK_HOST_DEVICE void copy_bytes(void* dst, const void* src, size_t bytes) {
+#if defined(CK_CUDA_DEVICE)
+  memcpy(dst, src, bytes);
+#else
+  __builtin_memcpy(dst, src, bytes);
+#endif
+}
+
+}  // namespace platform
+
+template <typename Y, typename X>
+CK_HOST_DEVICE constexpr Y bit_cast(const X& x) {
+  static_assert(sizeof(X) == sizeof(Y), "bit_cast needs two types of the same size");
+  return __builtin_bit_cast(Y, x);
+}
+
+}  // namespace ck

@@ -1,0 +1,155 @@
+// The ways in which one CPU thread rearranges a tile that is in its cache. None reads or writes
+// outside the tile's span: a last vector overlaps its neighbour instead.
+//
+// Arguments are taken by value, or the compiler would reload them after each store of bytes.
+#pragma once
+
+#include "ck/tensor_operation/cpu/prefetcher.hpp"
+#include "ck/utility/transpose_vectors.hpp"
+
+namespace ck {
+
+namespace detail {
+
+/// Calls `f(start)` for windows of `width` that cover `length`, the last pulled back to fit.
+/// Requires: length >= width.
+template <typename F>
+inline void for_each_window(index_t length, index_t width, F f) {
+  const index_t last = length - width;
+  for (index_t start = 0;; start = math::min(start + width, last)) {
+    f(start);
+    if (start == last) return;
+  }
+}
+
+/// Copies `bytes` >= ChunkBytes, and calls `after_line()` about once for each cache line.
+template <index_t ChunkBytes, typename AfterLine>
+inline void copy_by_chunks(char* dst, const char* src, index_t bytes, AfterLine after_line) {
+  auto copy = [&](index_t at) {
+    constexpr index_t kMove = math::min(ChunkBytes, platform::kSimdBytes);
+    static_for<0, ChunkBytes, kMove>{}([&](auto k) {
+      platform::store(dst + at + k, platform::load<platform::simd_t<kMove>>(src + at + k));
+    });
+  };
+  if constexpr (ChunkBytes < platform::kCacheLineBytes) {
+    copy(0);
+  } else {
+    for (index_t at = 0; at < bytes - ChunkBytes; at += ChunkBytes) {
+      copy(at);
+      after_line();
+    }
+  }
+  copy(bytes - ChunkBytes);
+}
+
+}  // namespace detail
+
+/// Transposes squares of 16 bytes a side in registers, one in each lane of a vector.
+/// Requires: a row and a column are each at least 16 bytes long.
+template <index_t ItemBytes>
+struct ThreadwiseTileTransfer_Transpose {
+  template <index_t VectorBytes = platform::kSimdBytes>
+  [[gnu::flatten]] static Prefetcher Run(const TileMoves& moves, const char* src, char* dst,
+                                         Prefetcher ahead) {
+    constexpr index_t kSide = platform::kSimdLaneBytes / ItemBytes;
+    constexpr index_t kRows = VectorBytes / ItemBytes;
+    constexpr index_t kLines = math::max(1, kSide * VectorBytes / platform::kCacheLineBytes);
+    using Vector = platform::simd_t<VectorBytes>;
+
+    const Table<long_index_t> rows = moves.row_starts, columns = moves.column_starts;
+    if constexpr (kRows > kSide) {
+      if (rows.size < kRows) return Run<VectorBytes / 2>(moves, src, dst, ahead);
+    }
+    for (const OffsetPair step : moves.steps) {
+      detail::for_each_window(rows.size, kRows, [&](index_t row) {
+        const long_index_t* const row_starts = rows.data + row;
+        char* const to = dst + step.dst + row * ItemBytes;
+        detail::for_each_window(columns.size, kSide, [&](index_t column) {
+          const char* const from = src + step.src + column * ItemBytes;
+          const long_index_t* const column_starts = columns.data + column;
+          Vector square[kSide];
+          static_for<0, kSide, 1>{}([&](auto i) {
+            square[i] = platform::load_lanes<VectorBytes>(
+                [&](index_t lane) { return from + row_starts[lane * kSide + i]; });
+          });
+          transpose_by_interleaving(square, [](const Vector& a, const Vector& b, auto half) {
+            return platform::interleave<ItemBytes, decltype(half)::value>(a, b);
+          });
+          static_for<0, kSide, 1>{}(
+              [&](auto i) { platform::store(to + column_starts[i], square[i]); });
+          ahead.Advance<kLines>();
+        });
+      });
+    }
+    return ahead;
+  }
+};
+
+/// Makes each 16 destination bytes by byte shuffles of `Sources` loads. It serves short axes and
+/// odd item sizes, such as interleaved channels, small matrices and 3-byte pixels.
+template <index_t Sources>
+struct ThreadwiseTileTransfer_Shuffle {
+  static_assert(ShuffleSource::kFromAnotherSource == platform::kZeroByteSelector);
+
+  [[gnu::flatten]] static Prefetcher Run(const TileMoves& moves, const char* src, char* dst,
+                                         Prefetcher ahead) {
+    using Lane = platform::simd_lane_t;
+    constexpr index_t kPerLine = platform::kCacheLineBytes / sizeof(Lane);
+    const Table<OffsetPair> steps = moves.steps;
+    const ShuffleSource* source = moves.sources.data;
+
+    for (const long_index_t start : moves.vector_starts) {
+      const char* from[Sources];
+      Lane selectors[Sources];
+      static_for<0, Sources, 1>{}([&](auto k) {
+        from[k] = src + source->offset;
+        selectors[k] = platform::load<Lane>(source++->selectors);
+      });
+      auto move = [&](const OffsetPair step) {
+        Lane vector{};
+        static_for<0, Sources, 1>{}([&](auto k) {
+          vector |= platform::lookup_bytes(platform::load<Lane>(from[k] + step.src), selectors[k]);
+        });
+        platform::store(dst + start + step.dst, vector);
+      };
+      const OffsetPair* step = steps.begin();
+      for (; steps.end() - step >= kPerLine; ahead.Advance()) {
+        static_for<0, kPerLine, 1>{}([&](auto) { move(*step++); });
+      }
+      while (step != steps.end()) move(*step++);
+    }
+    return ahead;
+  }
+};
+
+/// Copies blocks that are contiguous on both sides.
+/// Requires: a block has at least ChunkBytes, and at most twice that if ChunkBytes is below a line.
+template <index_t ChunkBytes>
+struct ThreadwiseTileTransfer_Blocks {
+  [[gnu::flatten]] static Prefetcher Run(const TileMoves& moves, const char* src, char* dst,
+                                         Prefetcher ahead) {
+    auto copy_all = [&](auto bytes) {
+      constexpr index_t kPerLine = platform::kCacheLineBytes / ChunkBytes;
+      const index_t count = moves.block_count;
+      const OffsetPair first = moves.first_block, stride = moves.block_stride;
+      for (const OffsetPair step : moves.steps) {
+        OffsetPair at{step.src + first.src, step.dst + first.dst};
+        for (index_t block = 0; block < count; ahead.Advance()) {
+          for (const index_t end = math::min(block + kPerLine, count); block < end; ++block) {
+            detail::copy_by_chunks<ChunkBytes>(dst + at.dst, src + at.src, bytes,
+                                               [&] { ahead.Advance(); });
+            at = {at.src + stride.src, at.dst + stride.dst};
+          }
+        }
+      }
+    };
+    if (moves.block_bytes == ChunkBytes) {
+      copy_all(Number<ChunkBytes>{});
+    } else {
+      copy_all(moves.block_bytes);
+    }
+    return ahead;
+  }
+};
+
+}  // namespace ck

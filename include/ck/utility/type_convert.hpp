@@ -1,0 +1,30 @@
+// Conversions between scalar types.
+#pragma once
+
+#include "ck/utility/data_type.hpp"
+
+namespace ck {
+
+/// A C++ value conversion, except that bhalf_t keeps the top 16 bits of the value as a float.
+/// That truncates: 1.99999f becomes 1.9921875. Use bf16_convert_rtn to round.
+template <typename Y, typename X>
+CK_HOST_DEVICE constexpr remove_cv_t<Y> type_convert(X x) {
+  if constexpr (is_same_v<remove_cv_t<Y>, X>) {
+    return x;
+  } else if constexpr (detail::is_one_of<X, half_t, bhalf_t>) {
+    return type_convert<Y>(static_cast<float>(x));
+  } else if constexpr (is_same_v<remove_cv_t<Y>, bhalf_t>) {
+    return bhalf_t::FromBits(bit_cast<uint32_t>(static_cast<float>(x)) >> 16);
+  } else {
+    return static_cast<remove_cv_t<Y>>(x);
+  }
+}
+
+/// Rounds to the nearest bhalf_t, ties to even.
+template <typename Y, typename X>
+CK_HOST_DEVICE constexpr Y bf16_convert_rtn(X x) {
+  static_assert(is_same_v<Y, bhalf_t>, "bf16_convert_rtn converts to bhalf_t");
+  return bhalf_t(type_convert<double>(x));
+}
+
+}  // namespace ck
