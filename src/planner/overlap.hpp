@@ -6,9 +6,9 @@
 namespace pyck {
 
 enum class Overlap {
-  None,      ///< no byte is shared
-  SameItems, ///< every item is copied onto itself, so there is nothing to do
-  Possible,  ///< the copy must go through a temporary
+  None,       ///< no byte is shared
+  SameItems,  ///< every item is copied onto itself, so there is nothing to do
+  Possible,   ///< the copy must go through a temporary
 };
 
 /// Requires: Planner::plan accepted the problem.

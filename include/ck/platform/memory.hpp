@@ -76,6 +76,15 @@ CK_HOST_DEVICE void store(void* address, const X& x) {
 #endif
 }
 
+/// Tells the compiler that `address` is in global memory, where it cannot see that for itself.
+template <typename T>
+CK_HOST_DEVICE T* in_global_memory(T* address) {
+#if defined(CK_CUDA_DEVICE)
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
+
 /// Starts a copy of 4, 8 or 16 aligned bytes from global to shared memory, bypassing registers.
 template <index_t Bytes>
 CK_HOST_DEVICE void start_copy_to_shared(void* shared, const void* global) {

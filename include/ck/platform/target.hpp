@@ -17,15 +17,19 @@
 #define CK_INLINE __forceinline__
 #else
 #define CK_INLINE inline
-#ifndef __host__
+// CUDA's runtime headers define some of these for a host compiler too.
+#undef __host__
+#undef __device__
+#undef __global__
+#undef __shared__
+#undef __launch_bounds__
+#undef __grid_constant__
 #define __host__
 #define __device__
 #define __global__
-// One host thread runs one block at a time, so its own storage is the block's.
-#define __shared__ thread_local
+#define __shared__ thread_local  // One host thread runs one block at a time.
 #define __launch_bounds__(...)
 #define __grid_constant__
-#endif
 #endif
 
 #define CK_HOST_DEVICE __host__ __device__ CK_INLINE

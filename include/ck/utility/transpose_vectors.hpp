@@ -1,8 +1,8 @@
 // Transposes a square of scalars held in vectors, without going through memory.
 #pragma once
 
-#include "ck/platform/arithmetic.hpp"
 #include "ck/platform/memory.hpp"
+#include "ck/platform/registers.hpp"
 #include "ck/utility/functional.hpp"
 
 namespace ck {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ck/platform/memory.hpp"
+#include "ck/platform/registers.hpp"
 #include "ck/tensor_description/strided_digits.hpp"
 #include "ck/utility/thread_group.hpp"
 
@@ -45,8 +46,8 @@ class RunTable {
         runs_per_pass_(runs.runs_per_pass) {
     const index_t thread = get_thread_local_1d_id();
     const index_t first = runs.threads_per_run.Divide(thread);
-    place_in_run_ = thread - first * runs.threads_per_run.value;
-    first_run_ = first < runs_per_pass_ ? first : count_;
+    place_in_run_ = platform::computed_once(thread - first * runs.threads_per_run.value);
+    first_run_ = platform::computed_once(first < runs_per_pass_ ? first : count_);
 
     CK_UNROLL(1)
     for (index_t run = thread; run < count_; run += get_block_size()) {
@@ -63,8 +64,16 @@ class RunTable {
   /// Calls `f(start)` for the runs `first`, `first + step`, ...
   template <typename F>
   CK_HOST_DEVICE void ForEach(index_t first, index_t step, F f) const {
-    CK_UNROLL(2)
-    for (index_t run = first; run < count_; run += step) f(platform::load<Start>(starts_ + run));
+    constexpr index_t kBatch = 4;
+    index_t run = first;
+    CK_UNROLL(1)
+    for (; run < count_ - (kBatch - 1) * step; run += kBatch * step) {
+      Start starts[kBatch];
+      static_for<0, kBatch, 1>{}([&](auto i) { starts[i] = At(run + i * step); });
+      static_for<0, kBatch, 1>{}([&](auto i) { f(starts[i]); });
+    }
+    CK_UNROLL(1)
+    for (; run < count_; run += step) f(At(run));
   }
 
   /// Calls `f(start)` for each run that the calling thread works on.
@@ -74,6 +83,8 @@ class RunTable {
   }
 
  private:
+  CK_HOST_DEVICE Start At(index_t run) const { return platform::load<Start>(starts_ + run); }
+
   Start* starts_;
   index_t count_;
   index_t runs_per_pass_;

@@ -15,10 +15,10 @@ class ThreadGroupRunTransfer_Load {
       : table_(runs, lds_table), run_bytes_(runs.bytes), stride_(runs.threads_per_run.value) {}
 
   /// Loads the tile that spans `span` bytes from offset `origin` of a tensor of `size` bytes, and
-  /// returns where in `lds` it starts. No byte outside the tensor is read. The block must pass a
-  /// barrier before it uses the tile.
-  CK_HOST_DEVICE const char* Run(const char* tensor, long_index_t size, long_index_t origin,
-                                 long_index_t span, char* lds) const {
+  /// returns the offset in `lds` at which it starts. No byte outside the tensor is read. The block
+  /// must pass a barrier before it uses the tile.
+  CK_HOST_DEVICE index_t Run(const char* tensor, long_index_t size, long_index_t origin,
+                             long_index_t span, char* lds) const {
     const char* tile = tensor + origin;
     if (origin >= Misalignment(tile) && origin + span + Gap(tile + span) <= size) {
       ForEachChunk(tile, lds, [](char* to, const char* from) {
@@ -38,7 +38,7 @@ class ThreadGroupRunTransfer_Load {
       });
     }
     platform::finish_copies_to_shared();
-    return lds + Misalignment(tile);
+    return Misalignment(tile);
   }
 
  private:
@@ -55,10 +55,16 @@ class ThreadGroupRunTransfer_Load {
     CK_UNROLL(1)
     for (index_t chunk = table_.GetPlaceInRun() * ChunkBytes; chunk < run_bytes_ + ChunkBytes - 1;
          chunk += stride_ * ChunkBytes) {
+      // Rounding down the addresses of this byte of a run gives those of its chunk.
+      const char* const from = platform::computed_once(tile + chunk);
+      const uint32_t to = platform::computed_once(skew + chunk);
+      const index_t past_end = chunk - run_bytes_;
       table_.ForEachOwn([&](RunTable::Start start) {
-        const uint32_t first = skew + start.Lds();
-        const index_t in_run = chunk - static_cast<index_t>(first % ChunkBytes);
-        if (in_run < run_bytes_) copy(lds + (first + in_run), tile + start.Global() + in_run);
+        const uint32_t byte = to + start.Lds();
+        if (past_end >= static_cast<index_t>(byte % ChunkBytes)) return;
+        copy(lds + (byte & ~(ChunkBytes - 1)),
+             reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(from + start.Global()) &
+                                           ~uintptr_t{ChunkBytes - 1}));
       });
     }
   }

@@ -15,9 +15,10 @@ struct LdsPermuteProblem {
     return math::integer_divide_ceil(tiles.GetSize(), tiles_per_block);
   }
 
-  /// Shared memory holds the tile, the two tables of runs and the table of positions.
+  /// Shared memory holds the tile, and tables of the block's tiles, their runs and their positions.
   CK_HOST_DEVICE constexpr index_t GetLdsBytes() const {
-    return lds_tile_size + RunTable::GetLdsBytes(src_runs) + RunTable::GetLdsBytes(dst_runs) +
+    return lds_tile_size + tiles_per_block * sizeof(TileOrigins::Offsets) +
+           RunTable::GetLdsBytes(src_runs) + RunTable::GetLdsBytes(dst_runs) +
            dst_positions.GetSize() * sizeof(uint16_t);
   }
 
@@ -25,7 +26,7 @@ struct LdsPermuteProblem {
   long_index_t src_size = 0;
   long_index_t src_tile_span = 0;  ///< from a tile's lowest source byte to just past its highest
   index_t lds_tile_size = 0;       ///< a multiple of 16
-  index_t tiles_per_block = 1;
+  index_t tiles_per_block = 1;     ///< at most the number of threads
   TileRuns src_runs;
   TileRuns dst_runs;
   RunPositions dst_positions;
@@ -42,21 +43,25 @@ struct GridwiseLdsPermute {
   CK_HOST_DEVICE static void Run(const LdsPermuteProblem& problem, const SrcData* p_src,
                                  DstData* p_dst, const ElementwiseOperation& op) {
     char* const lds = platform::dynamic_shared_memory();
-    char* const tables = lds + problem.lds_tile_size;
+    auto* const origins = reinterpret_cast<TileOrigins::Offsets*>(lds + problem.lds_tile_size);
+    char* const tables = reinterpret_cast<char*>(origins + problem.tiles_per_block);
+
+    // The first threads fill the other tables, so the last ones fill this.
+    const index_t first = get_block_1d_id() * problem.tiles_per_block;
+    const index_t count = math::min(problem.tiles_per_block, problem.tiles.GetSize() - first);
+    const index_t from_last = get_block_size() - 1 - get_thread_local_1d_id();
+    if (from_last < count) origins[from_last] = problem.tiles(first + from_last);
     const Load load(problem.src_runs, tables);
     const Gather gather(problem.dst_runs, problem.dst_positions,
                         tables + RunTable::GetLdsBytes(problem.src_runs), op);
 
-    const index_t first = get_block_1d_id() * problem.tiles_per_block;
-    const index_t count = math::min(problem.tiles_per_block, problem.tiles.GetSize() - first);
     CK_UNROLL(1)
-    for (index_t tile = first; tile < first + count; ++tile) {
-      const auto origin = problem.tiles(tile);
+    for (index_t tile = 0; tile < count; ++tile) {
       block_sync_lds();
-      const char* lds_tile = load.Run(reinterpret_cast<const char*>(p_src), problem.src_size,
-                                      origin[Number<0>{}], problem.src_tile_span, lds);
+      const index_t skew = load.Run(reinterpret_cast<const char*>(p_src), problem.src_size,
+                                    origins[tile][Number<0>{}], problem.src_tile_span, lds);
       block_sync_lds();
-      gather.Run(lds_tile, reinterpret_cast<char*>(p_dst) + origin[Number<1>{}]);
+      gather.Run(lds, skew, reinterpret_cast<char*>(p_dst) + origins[tile][Number<1>{}]);
     }
   }
 };
@@ -65,7 +70,7 @@ inline constexpr index_t kMaxLdsPermuteBlockSize = 256;
 
 template <typename GridwiseFunctor, typename SrcData, typename DstData,
           typename ElementwiseOperation>
-__global__ void __launch_bounds__(kMaxLdsPermuteBlockSize)
+__global__ void __launch_bounds__(kMaxLdsPermuteBlockSize, 6)
     kernel_lds_permute(const __grid_constant__ LdsPermuteProblem problem, const SrcData* p_src,
                        DstData* p_dst, const ElementwiseOperation op) {
   GridwiseFunctor::Run(problem, p_src, p_dst, op);

@@ -1,4 +1,4 @@
-// Integer instructions that a GPU has and C++ lacks.
+// Control over registers that a GPU offers and C++ lacks.
 #pragma once
 
 #include "ck/platform/target.hpp"
@@ -19,13 +19,21 @@ CK_HOST_DEVICE uint32_t select_bytes(uint32_t low, uint32_t high, uint32_t selec
 #endif
 }
 
-/// Requires: bits < 32.
-CK_HOST_DEVICE uint32_t rotate_right(uint32_t word, uint32_t bits) {
+/// Gives back `value`, hiding how it was made. A GPU compiler then keeps it in a register, where it
+/// might otherwise work it out afresh in each turn of a loop.
+CK_HOST_DEVICE uint32_t computed_once(uint32_t value) {
 #if defined(CK_CUDA_DEVICE)
-  return __funnelshift_r(word, word, bits);
-#else
-  return word >> bits | word << (-bits & 31);
+  asm volatile("" : "+r"(value));
 #endif
+  return value;
+}
+
+template <typename T>
+CK_HOST_DEVICE T* computed_once(T* address) {
+#if defined(CK_CUDA_DEVICE)
+  asm volatile("" : "+l"(address));
+#endif
+  return address;
 }
 
 }  // namespace ck::platform

@@ -1,0 +1,2 @@
+// The CUDA instances, for a host compiler.
+#include "backends/cuda/backend.cu"

@@ -1,0 +1,97 @@
+// CUDA's fixed instances, and the arguments that the planner makes for them. A move depends on the
+// size of its items, not on their type.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "ck/tensor_description/strided_digits.hpp"
+#include "ck/tensor_operation/gpu/grid/gridwise_lds_permute.hpp"
+
+namespace pyck::cuda {
+
+enum class Kernel {
+  Flat,       ///< GridwiseElementwise over the items in the destination's order
+  Registers,  ///< GridwiseElementwise, with each thread transposing a square of 16-byte vectors
+  Lds,        ///< GridwiseLdsPermute
+};
+
+struct Instance {
+  Kernel kernel;
+  int item_bytes;
+  int load_bytes = 0;   ///< Lds
+  int store_bytes = 0;  ///< Lds
+  bool ragged = false;  ///< Lds: destination runs need not be whole, aligned stores
+  bool wide = false;    ///< Flat: 64-bit indices
+  int thread_rows = 0;  ///< Registers: the block's threads, down and along the source's rows
+  int thread_columns = 0;
+
+  friend constexpr bool operator==(const Instance&, const Instance&) = default;
+};
+
+inline constexpr std::array instances{
+    Instance{.kernel = Kernel::Flat, .item_bytes = 1},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 2},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 4},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 8},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 16},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 1, .wide = true},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 2, .wide = true},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 4, .wide = true},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 8, .wide = true},
+    Instance{.kernel = Kernel::Flat, .item_bytes = 16, .wide = true},
+
+    Instance{.kernel = Kernel::Registers, .item_bytes = 1, .thread_rows = 16, .thread_columns = 8},
+    Instance{.kernel = Kernel::Registers, .item_bytes = 2, .thread_rows = 16, .thread_columns = 8},
+    Instance{.kernel = Kernel::Registers, .item_bytes = 4, .thread_rows = 16, .thread_columns = 8},
+    Instance{.kernel = Kernel::Registers, .item_bytes = 2, .thread_rows = 32, .thread_columns = 8},
+    Instance{.kernel = Kernel::Registers, .item_bytes = 4, .thread_rows = 32, .thread_columns = 8},
+
+    Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 4, .store_bytes = 4},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 16, .store_bytes = 4},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 4, .store_bytes = 16},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 16, .store_bytes = 16},
+    Instance{
+        .kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 4, .store_bytes = 4, .ragged = true},
+    Instance{
+        .kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 16, .store_bytes = 4, .ragged = true},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 4, .store_bytes = 4},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 16, .store_bytes = 4},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 4, .store_bytes = 16},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 16, .store_bytes = 16},
+    Instance{
+        .kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 4, .store_bytes = 4, .ragged = true},
+    Instance{
+        .kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 16, .store_bytes = 4, .ragged = true},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 4, .load_bytes = 4, .store_bytes = 4},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 4, .load_bytes = 16, .store_bytes = 4},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 4, .load_bytes = 16, .store_bytes = 16},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 8, .load_bytes = 16, .store_bytes = 8},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 16, .load_bytes = 16, .store_bytes = 16},
+};
+
+/// Maps an item's number to its offset, in items, on each side.
+template <typename Index>
+struct FlatArgument {
+  using Offsets = ck::StridedDigits<1, sizeof(Index) == 4 ? 31 : 48, Index, Index>;
+  Offsets src;
+  Offsets dst;
+};
+
+/// A block of the flat kernel moves this many items, so 32-bit indices need that much to spare.
+inline constexpr int kFlatBlockItems = 1024;
+
+/// A batch of matrices whose rows are contiguous in the source and columns in the destination.
+/// Strides count items.
+struct RegistersArgument {
+  std::int32_t batches, rows, columns;
+  std::int32_t src_batch_stride, src_row_stride;
+  std::int32_t dst_batch_stride, dst_column_stride;
+};
+
+struct LdsArgument {
+  ck::LdsPermuteProblem problem;
+  std::int32_t threads;
+};
+
+}  // namespace pyck::cuda

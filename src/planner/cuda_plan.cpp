@@ -1,0 +1,109 @@
+// Plans a copy for CUDA: chooses among the kernels, and plans the two GridwiseElementwise ones.
+#include <algorithm>
+#include <limits>
+
+#include "backends/cuda/instances.hpp"
+#include "planner/cuda_lds_plan.hpp"
+
+namespace pyck::cuda {
+namespace {
+
+constexpr int64_t kVectorBytes = 16;
+
+std::int32_t row_of(const Instance& instance) {
+  return std::ranges::find(instances, instance) - instances.begin();
+}
+
+/// Whether 32 bits hold every offset, in items, with room for `spare` more.
+bool fits_32_bits(const Layout& layout, int64_t spare) {
+  const int64_t span = std::max(span_of(layout.axes, &Axis::src, layout.item_bytes),
+                                span_of(layout.axes, &Axis::dst, layout.item_bytes));
+  return span / layout.item_bytes + spare <= std::numeric_limits<std::int32_t>::max();
+}
+
+template <typename Index>
+Launch plan_flat(const Layout& layout) {
+  auto argument = std::make_shared<FlatArgument<Index>>();
+  for (const Axis& axis : layout.axes) {
+    argument->src.Append(axis.length, 1, {static_cast<Index>(axis.src / layout.item_bytes)});
+    argument->dst.Append(axis.length, 1, {static_cast<Index>(axis.dst / layout.item_bytes)});
+  }
+  return {row_of({.kernel = Kernel::Flat,
+                  .item_bytes = static_cast<int>(layout.item_bytes),
+                  .wide = sizeof(Index) == 8}),
+          std::move(argument)};
+}
+
+Launch plan_flat(const Layout& layout) {
+  return fits_32_bits(layout, kFlatBlockItems) ? plan_flat<std::int32_t>(layout)
+                                               : plan_flat<int64_t>(layout);
+}
+
+/// For a batch of matrices whose rows and columns are whole, aligned vectors.
+std::optional<Launch> plan_registers(const Layout& layout, std::int32_t row) {
+  const int64_t item = layout.item_bytes;
+  const Instance& instance = instances[row];
+  if (instance.kernel != Kernel::Registers || instance.item_bytes != item) return {};
+  Axes axes = layout.axes;
+  if (axes.size() == 2) axes.push_back({1, 0, 0});
+  if (axes.size() != 3) return {};
+  if (axes[1].src != item) std::swap(axes[1], axes[2]);
+  const auto [down, along, batch] = std::tie(axes[0], axes[1], axes[2]);
+  if (down.dst != item || along.src != item || down.src < 0 || batch.src < 0) return {};
+  if (alignment_of(down.length * item | along.length * item | down.src | along.dst | batch.src |
+                   batch.dst | layout.src_alignment | layout.dst_alignment) < kVectorBytes) {
+    return {};
+  }
+
+  // Threads past an edge still work out their offsets.
+  const int64_t side = kVectorBytes / item;
+  const int64_t tile_rows = side * instance.thread_rows,
+                tile_columns = side * instance.thread_columns;
+  const int64_t spare =
+      ((tile_rows / down.length + 1) * std::max(batch.src, batch.dst) + tile_columns * along.dst) /
+          item +
+      tile_rows;
+  if (!fits_32_bits(layout, spare)) return {};
+
+  auto narrow = [](int64_t value) { return static_cast<std::int32_t>(value); };
+  return Launch{row, std::make_shared<RegistersArgument>(
+                         RegistersArgument{.batches = narrow(batch.length),
+                                           .rows = narrow(down.length),
+                                           .columns = narrow(along.length),
+                                           .src_batch_stride = narrow(batch.src / item),
+                                           .src_row_stride = narrow(down.src / item),
+                                           .dst_batch_stride = narrow(batch.dst / item),
+                                           .dst_column_stride = narrow(along.dst / item)})};
+}
+
+}  // namespace
+
+Launch plan(const Layout& bytewise, const pyck_machine& machine) {
+  const Layout layout = widen_items(bytewise, kVectorBytes);
+  if (layout.bytes() > 4096 &&
+      !(layout.item_bytes == kVectorBytes && layout.block_bytes() >= 256)) {
+    for (std::size_t row = 0; row < instances.size(); ++row) {
+      if (auto launch = plan_registers(layout, row)) return *launch;
+    }
+    if (auto launch = plan_lds(layout, machine)) return *launch;
+  }
+  return plan_flat(layout);
+}
+
+std::string describe(std::int32_t row) {
+  const Instance& instance = instances[row];
+  const std::string items = std::to_string(instance.item_bytes) + "-byte items";
+  switch (instance.kernel) {
+    case Kernel::Flat:
+      return "GridwiseElementwise, flat, " + items + (instance.wide ? ", 64-bit indices" : "");
+    case Kernel::Registers:
+      return "GridwiseElementwise, transposing in registers, " + items;
+    case Kernel::Lds:
+      break;
+  }
+  return "GridwiseLdsPermute, " + items + ", " + std::to_string(instance.load_bytes) +
+         "-byte loads, " + std::to_string(instance.store_bytes) +
+         (instance.ragged ? "-byte ragged stores" : "-byte stores");
+}
+
+}  // namespace pyck::cuda

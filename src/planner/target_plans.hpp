@@ -1,0 +1,30 @@
+// Each target's choice of an instance and its argument.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "backends/backend.h"
+#include "planner/layout.hpp"
+
+namespace pyck {
+
+struct Launch {
+  std::int32_t instance;
+  std::shared_ptr<const void> argument;
+};
+
+/// The most bytes that a plan can move: tiles are counted in 31 bits.
+inline constexpr int64_t kMaxBytes = int64_t{1} << 42;
+
+namespace cpu {
+Launch plan(const Layout& layout, const pyck_machine& machine);
+std::string describe(std::int32_t instance);
+}  // namespace cpu
+
+namespace cuda {
+Launch plan(const Layout& layout, const pyck_machine& machine);
+std::string describe(std::int32_t instance);
+}  // namespace cuda
+
+}  // namespace pyck
