@@ -2,13 +2,12 @@
 // fiber, which gives way to the next at a barrier or a lane exchange.
 #pragma once
 
-#include <ucontext.h>
-
 #include <cstring>
 #include <memory>
 #include <stdexcept>
 #include <vector>
 
+#include "ck/platform/host_context.hpp"
 #include "ck/platform/thread.hpp"
 
 namespace ck::platform {
@@ -18,16 +17,22 @@ class EmulatedGrid final : HostBlock {
   /// Calls `body()` once as each thread of each block.
   /// Throws std::runtime_error if some threads wait for others that can never arrive.
   template <typename Body>
-  static void Run(index_t grid_size, index_t block_size, size_t shared_bytes, const Body& body) {
+  static void Run(dim3 grid_size, dim3 block_size, size_t shared_bytes, const Body& body) {
     EmulatedGrid grid(block_size, shared_bytes, &body,
                       [](const void* erased) { (*static_cast<const Body*>(erased))(); });
-    host_thread = {0, 0, block_size, grid_size, grid.shared_memory_.data(), &grid};
-    for (index_t block = 0; block < grid_size; ++block) grid.RunBlock(block);
+    host_thread = {{}, {}, block_size, grid_size, grid.shared_memory_.data(), &grid};
+    // Fibers are dear to make, so they serve launch after launch, unless one is left waiting.
+    static thread_local std::vector<std::unique_ptr<Fiber>> idle_fibers;
+    grid.fibers_.swap(idle_fibers);
+    for (unsigned z = 0; z < grid_size.z; ++z) {
+      for (unsigned y = 0; y < grid_size.y; ++y) {
+        for (unsigned x = 0; x < grid_size.x; ++x) grid.RunBlock({x, y, z});
+      }
+    }
+    grid.fibers_.swap(idle_fibers);
   }
 
  private:
-  static constexpr size_t kStackBytes = 128 * 1024;
-
   struct Barrier {
     index_t members = 0;  // threads that have not returned
     index_t arrived = 0;
@@ -35,8 +40,7 @@ class EmulatedGrid final : HostBlock {
   };
 
   struct Fiber {
-    ucontext_t context;
-    std::unique_ptr<char[]> stack{new char[kStackBytes]};
+    HostContext context{&RunThreads};
     index_t thread_id = 0;
     const Barrier* waits_on = nullptr;  // null once the fiber has run out of threads
     uint64_t generation = 0;
@@ -46,17 +50,22 @@ class EmulatedGrid final : HostBlock {
     char bytes[16];
   };
 
-  EmulatedGrid(index_t block_size, size_t shared_bytes, const void* body, void (*call)(const void*))
-      : block_size_(block_size),
+  EmulatedGrid(dim3 block_size, size_t shared_bytes, const void* body, void (*call)(const void*))
+      : block_size_(block_size.x * block_size.y * block_size.z),
         body_(body),
         call_(call),
         shared_memory_((shared_bytes + 15) / 16),
-        warps_((block_size + kLanesPerWarp - 1) / kLanesPerWarp),
-        offered_(warps_.size() * kLanesPerWarp) {}
+        warps_((block_size_ + kLanesPerWarp - 1) / kLanesPerWarp),
+        offered_(warps_.size() * kLanesPerWarp) {
+    for (unsigned thread = 0; thread < static_cast<unsigned>(block_size_); ++thread) {
+      const unsigned row = thread / block_size.x;
+      thread_ids_.emplace_back(thread % block_size.x, row % block_size.y, row / block_size.y);
+    }
+  }
 
   ~EmulatedGrid() { host_thread = caller_; }
 
-  void RunBlock(index_t block) {
+  void RunBlock(dim3 block) {
     host_thread.block_id = block;
     // A kernel must not count on what shared memory holds at first.
     for (SharedChunk& chunk : shared_memory_) std::memset(chunk.bytes, 0xa5, sizeof chunk);
@@ -79,31 +88,28 @@ class EmulatedGrid final : HostBlock {
 
   void Start(size_t number) {
     if (number == fibers_.size()) fibers_.push_back(std::make_unique<Fiber>());
-    current_ = fibers_[number].get();
-    getcontext(&current_->context);
-    current_->context.uc_stack.ss_sp = current_->stack.get();
-    current_->context.uc_stack.ss_size = kStackBytes;
-    current_->context.uc_link = &scheduler_;
-    makecontext(&current_->context, &RunThreads, 0);
-    Resume(*current_);
+    Resume(*fibers_[number]);
   }
 
   void Resume(Fiber& fiber) {
     current_ = &fiber;
     fiber.waits_on = nullptr;
-    host_thread.thread_id = fiber.thread_id;
-    swapcontext(&scheduler_, &fiber.context);
+    scheduler_.SwitchTo(fiber.context);
   }
 
   // A thread that returns hands its fiber to the next, so a kernel that never waits needs just one.
   static void RunThreads() noexcept {
-    auto& grid = *static_cast<EmulatedGrid*>(host_thread.block);
-    Fiber& fiber = *grid.current_;
-    while (grid.next_thread_ < grid.block_size_) {
-      host_thread.thread_id = fiber.thread_id = grid.next_thread_++;
-      grid.call_(grid.body_);
-      Leave(grid.block_);
-      Leave(grid.WarpOf(fiber.thread_id));
+    for (;;) {
+      auto& grid = *static_cast<EmulatedGrid*>(host_thread.block);
+      Fiber& fiber = *grid.current_;
+      while (grid.next_thread_ < grid.block_size_) {
+        fiber.thread_id = grid.next_thread_++;
+        host_thread.thread_id = grid.thread_ids_[fiber.thread_id];
+        grid.call_(grid.body_);
+        Leave(grid.block_);
+        Leave(grid.WarpOf(fiber.thread_id));
+      }
+      fiber.context.SwitchTo(grid.scheduler_);
     }
   }
 
@@ -123,7 +129,8 @@ class EmulatedGrid final : HostBlock {
     current_->generation = barrier.generation;
     barrier.arrived += 1;
     OpenIfFull(barrier);
-    swapcontext(&current_->context, &scheduler_);
+    current_->context.SwitchTo(scheduler_);
+    host_thread.thread_id = thread_ids_[current_->thread_id];
   }
 
   Barrier& WarpOf(index_t thread) { return warps_[thread / kLanesPerWarp]; }
@@ -131,7 +138,7 @@ class EmulatedGrid final : HostBlock {
   void Synchronise() override { Wait(block_); }
 
   uint32_t Exchange(uint32_t value, index_t source_lane) override {
-    const index_t thread = host_thread.thread_id;
+    const index_t thread = current_->thread_id;
     offered_[thread] = value;
     Wait(WarpOf(thread));
     value = offered_[thread - thread % kLanesPerWarp + source_lane % kLanesPerWarp];
@@ -147,8 +154,9 @@ class EmulatedGrid final : HostBlock {
   Barrier block_;
   std::vector<Barrier> warps_;
   std::vector<uint32_t> offered_;
+  std::vector<dim3> thread_ids_;
   std::vector<std::unique_ptr<Fiber>> fibers_;
-  ucontext_t scheduler_;
+  HostContext scheduler_;
   Fiber* current_ = nullptr;
   index_t next_thread_ = 0;
 };

@@ -1,6 +1,7 @@
 // Kernel launch, for host code: on the GPU under nvcc, and on emulated blocks otherwise.
 #pragma once
 
+#include <chrono>
 #include <stdexcept>
 #include <string>
 
@@ -27,9 +28,12 @@ inline void check(cudaError_t status) {
 using stream_t = void*;
 #endif
 
+/// The most blocks that a grid can have along y or z.
+inline constexpr index_t kMaxGridSizeYZ = 65535;
+
 struct LaunchShape {
-  index_t grid_size;
-  index_t block_size;
+  dim3 grid_size;
+  dim3 block_size;
   size_t shared_bytes = 0;
 };
 
@@ -38,6 +42,36 @@ template <typename T>
 struct Exactly {
   using type = T;
 };
+
+inline std::string to_text(const dim3& size) {
+  return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);
+}
+
+/// CUDA's limits, which the host keeps too, so that what runs on one runs on the other.
+inline void check_shape(const dim3& grid, const dim3& block) {
+  const double threads = 1.0 * block.x * block.y * block.z;
+  if (grid.x <= INT32_MAX && grid.y <= kMaxGridSizeYZ && grid.z <= kMaxGridSizeYZ && 1 <= threads &&
+      threads <= 1024 && block.z <= 64) {
+    return;
+  }
+  throw std::runtime_error("cannot launch " + to_text(grid) + " blocks of " + to_text(block) +
+                           " threads: a grid has at most 2147483647 x 65535 x 65535 blocks, and a "
+                           "block 1 to 1024 threads, at most 64 along z");
+}
+
+#if defined(CK_CUDA_COMPILER)
+class Event {
+ public:
+  Event() { check(cudaEventCreate(&handle_)); }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() { cudaEventDestroy(handle_); }
+  operator cudaEvent_t() const { return handle_; }
+
+ private:
+  cudaEvent_t handle_;
+};
+#endif
 }  // namespace detail
 
 /// Queues `kernel(args...)` on `stream`; the host runs it at once. An empty grid does nothing.
@@ -45,12 +79,13 @@ struct Exactly {
 template <typename... Params>
 void launch(void (*kernel)(Params...), const LaunchShape& shape, [[maybe_unused]] stream_t stream,
             const typename detail::Exactly<Params>::type&... args) {
-  if (shape.grid_size == 0) return;
-  if (shape.grid_size < 0 || shape.block_size < 1 || shape.block_size > 1024) {
-    throw std::runtime_error("cannot launch " + std::to_string(shape.grid_size) + " blocks of " +
-                             std::to_string(shape.block_size) + " threads");
-  }
+  if (shape.grid_size.x == 0 || shape.grid_size.y == 0 || shape.grid_size.z == 0) return;
+  detail::check_shape(shape.grid_size, shape.block_size);
 #if defined(CK_CUDA_COMPILER)
+  if (shape.shared_bytes > 48 * 1024) {  // more than a kernel gets without asking
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(shape.shared_bytes)));
+  }
   const void* addresses[] = {&args..., nullptr};
   check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), shape.grid_size, shape.block_size,
                          const_cast<void**>(addresses), shape.shared_bytes, stream));
@@ -58,6 +93,46 @@ void launch(void (*kernel)(Params...), const LaunchShape& shape, [[maybe_unused]
   EmulatedGrid::Run(shape.grid_size, shape.block_size, shape.shared_bytes,
                     [&] { kernel(args...); });
 #endif
+}
+
+/// Waits for all that is queued on `stream`. Throws std::runtime_error if any of it failed.
+inline void synchronise_stream([[maybe_unused]] stream_t stream) {
+#if defined(CK_CUDA_COMPILER)
+  check(cudaStreamSynchronize(stream));
+#endif
+}
+
+/// The host has only a wall clock, and uses it for both.
+enum class Timer { DeviceEvents, WallClock };
+
+/// Calls `pass()`, which queues work on `stream`, `warm_ups + repeats` times, and waits for it.
+/// Returns the mean milliseconds of the last `repeats` passes, or 0 if there are none.
+template <typename Pass>
+float time_launches(stream_t stream, int warm_ups, int repeats, [[maybe_unused]] Timer timer,
+                    const Pass& pass) {
+  auto run = [&](int passes) {
+    for (int i = 0; i < passes; ++i) pass();
+  };
+  run(warm_ups);
+#if defined(CK_CUDA_COMPILER)
+  if (timer == Timer::DeviceEvents && repeats > 0) {
+    const detail::Event start, stop;
+    check(cudaEventRecord(start, stream));
+    run(repeats);
+    check(cudaEventRecord(stop, stream));
+    check(cudaEventSynchronize(stop));
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, start, stop));
+    return milliseconds / static_cast<float>(repeats);
+  }
+#endif
+  synchronise_stream(stream);
+  if (repeats <= 0) return 0;
+  const auto start = std::chrono::steady_clock::now();
+  run(repeats);
+  synchronise_stream(stream);
+  const std::chrono::duration<float, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+  return elapsed.count() / static_cast<float>(repeats);
 }
 
 }  // namespace ck::platform

@@ -17,7 +17,17 @@
 #define CK_INLINE __forceinline__
 #else
 #define CK_INLINE inline
-// CUDA's runtime headers define some of these for a host compiler too.
+// CUDA's runtime headers define dim3 and some of these keywords for a host compiler too. Where they
+// can be found they go first, so that a program may include them before or after this file.
+#if __has_include(<cuda_runtime_api.h>) && __has_include(<crt/host_defines.h>)
+#include <vector_types.h>
+#else
+struct dim3 {
+  constexpr dim3(unsigned along_x = 1, unsigned along_y = 1, unsigned along_z = 1)
+      : x(along_x), y(along_y), z(along_z) {}
+  unsigned x, y, z;
+};
+#endif
 #undef __host__
 #undef __device__
 #undef __global__

@@ -19,10 +19,10 @@ class HostBlock {
 
 /// The emulated thread that the calling host thread is running.
 struct HostThread {
-  index_t thread_id = 0;
-  index_t block_id = 0;
-  index_t block_size = 1;
-  index_t grid_size = 1;
+  dim3 thread_id{0, 0, 0};
+  dim3 block_id{0, 0, 0};
+  dim3 block_size;
+  dim3 grid_size;
   void* shared_memory = nullptr;
   HostBlock* block = nullptr;
 };
@@ -31,17 +31,20 @@ inline thread_local HostThread host_thread;
 #endif
 
 #if defined(CK_CUDA_DEVICE)
-#define CK_DEVICE_OR_HOST(on_device, on_host) on_device
+#define CK_ALONG(axis, on_device, on_host) \
+  (axis == 0 ? on_device.x : axis == 1 ? on_device.y : on_device.z)
 #else
-#define CK_DEVICE_OR_HOST(on_device, on_host) host_thread.on_host
+#define CK_ALONG(axis, on_device, on_host) \
+  (axis == 0 ? host_thread.on_host.x : axis == 1 ? host_thread.on_host.y : host_thread.on_host.z)
 #endif
 
-CK_HOST_DEVICE index_t thread_id() { return CK_DEVICE_OR_HOST(threadIdx.x, thread_id); }
-CK_HOST_DEVICE index_t block_id() { return CK_DEVICE_OR_HOST(blockIdx.x, block_id); }
-CK_HOST_DEVICE index_t block_size() { return CK_DEVICE_OR_HOST(blockDim.x, block_size); }
-CK_HOST_DEVICE index_t grid_size() { return CK_DEVICE_OR_HOST(gridDim.x, grid_size); }
+// Axes 0, 1 and 2 are x, y and z.
+CK_HOST_DEVICE index_t thread_id(index_t axis = 0) { return CK_ALONG(axis, threadIdx, thread_id); }
+CK_HOST_DEVICE index_t block_id(index_t axis = 0) { return CK_ALONG(axis, blockIdx, block_id); }
+CK_HOST_DEVICE index_t block_size(index_t axis = 0) { return CK_ALONG(axis, blockDim, block_size); }
+CK_HOST_DEVICE index_t grid_size(index_t axis = 0) { return CK_ALONG(axis, gridDim, grid_size); }
 
-#undef CK_DEVICE_OR_HOST
+#undef CK_ALONG
 
 /// Waits for every thread of the block, and makes their writes to shared memory visible.
 CK_HOST_DEVICE void synchronise_block() {
@@ -80,3 +83,11 @@ CK_HOST_DEVICE T exchange_lanes(T value, index_t source_lane) {
 }
 
 }  // namespace ck::platform
+
+#if !defined(CK_CUDA_COMPILER) && !defined(__DEVICE_LAUNCH_PARAMETERS_H__)
+// CUDA's own names for the numbers above, which kernels written for a GPU use.
+inline thread_local const dim3& threadIdx = ck::platform::host_thread.thread_id;
+inline thread_local const dim3& blockIdx = ck::platform::host_thread.block_id;
+inline thread_local const dim3& blockDim = ck::platform::host_thread.block_size;
+inline thread_local const dim3& gridDim = ck::platform::host_thread.grid_size;
+#endif
