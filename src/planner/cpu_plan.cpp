@@ -15,15 +15,25 @@ namespace {
 
 constexpr int64_t kLine = 64;
 
-/// Relative time per byte.
+// Tuning, which changes speed and never results. Measured on the benchmark suites.
+constexpr int64_t kSingleTileBytes = 16 << 10;
+constexpr int64_t kPanelBytes = 64 << 10;    // at most; two panels stay in the core's cache
+constexpr int64_t kPanelRunBytes = 1 << 10;  // memory serves shorter runs more slowly
+constexpr int64_t kBandRunBytes = 8 << 10;
+constexpr int64_t kWriterSlots = 1024;
+constexpr int64_t kPrefetchDistanceBytes = 8 << 10;
+constexpr int64_t kBytesPerThread = 256 << 10;
+
+/// Relative time per byte. Each run, and each tile, has a fixed cost; large tiles leave the
+/// first-level cache.
 double cost_of(const TileShape& shape) {
-  return shape.repetition * (1 + 16.0 / shape.src.bytes + 64.0 / shape.dst.bytes +
-                             256.0 / shape.bytes + shape.bytes / 100000.0);
+  return shape.repetition * (1 + 48.0 / shape.src.bytes + 64.0 / shape.dst.bytes +
+                             256.0 / shape.bytes + shape.bytes / 200'000.0);
 }
 
 Extents choose_tile(const Layout& layout, const Tiler& tiler) {
   Extents best;
-  if (layout.bytes() <= 16 << 10) {
+  if (layout.bytes() <= kSingleTileBytes) {
     for (const Axis& axis : layout.axes) best.push_back(axis.length);
     return best;
   }
@@ -31,8 +41,7 @@ Extents choose_tile(const Layout& layout, const Tiler& tiler) {
   tiler.for_each_tile({.min_run_bytes = kLine,
                        .min_tile_bytes = 2 << 10,
                        .max_tile_bytes = 48 << 10,
-                       .src_granule = kLine,
-                       .dst_granule = kLine},
+                       .granule = kLine},
                       [&](const Extents& extents, const TileShape& shape) {
                         const double cost = cost_of(shape);
                         if (best.empty() || cost < least_cost) best = extents, least_cost = cost;
@@ -40,20 +49,12 @@ Extents choose_tile(const Layout& layout, const Tiler& tiler) {
   return best;
 }
 
-/// The first axis, in one side's order, that `box` does not cover; or the rank.
-std::size_t first_cut(const Layout& layout, const Tiler& tiler, const Extents& box, Side side) {
-  for (const int k : tiler.order(side)) {
-    if (box[k] < layout.axes[k].length && layout.axes[k].*side != 0) return k;
-  }
-  return box.size();
-}
-
 /// A box of about `count` times `inner`, stretched along the source. It stops at the axis on which
 /// the destination's runs carry on, which the level above it walks whole.
 Extents stretch(const Layout& layout, const Tiler& tiler, Extents box, int64_t count,
                 std::size_t dst_cut) {
   while (count > 1) {
-    const std::size_t k = first_cut(layout, tiler, box, &Axis::src);
+    const std::size_t k = tiler.first_cut(box, &Axis::src);
     if (k == box.size() || k == dst_cut) break;
     const int64_t length = layout.axes[k].length, available = ceil_div(length, box[k]);
     if (available <= count + count / 2) {
@@ -140,9 +141,10 @@ Launch plan(const Layout& layout, const pyck_machine& machine) {
 
   // Tiles make a panel, which is prefetched as one; panels make a band; bands follow the
   // destination.
-  const std::size_t dst_cut = first_cut(layout, tiler, extents, &Axis::dst);
+  const std::size_t dst_cut = tiler.first_cut(extents, &Axis::dst);
   const int64_t dst_runs = shape.bytes / shape.dst.bytes;
-  const int64_t per_panel = std::min<int64_t>(32768 / shape.bytes, ceil_div(512, shape.src.bytes));
+  const int64_t per_panel =
+      std::min<int64_t>(kPanelBytes / shape.bytes, ceil_div(kPanelRunBytes, shape.src.bytes));
   const Extents panel = stretch(layout, tiler, extents, per_panel, dst_cut);
   auto add_level = [&](const Extents& inner, const Extents& outer, Side side) {
     for (const int k : tiler.order(side)) {
@@ -151,16 +153,17 @@ Launch plan(const Layout& layout, const pyck_machine& machine) {
     return problem.tiles.GetSize();
   };
   problem.tiles_per_panel = add_level(extents, panel, &Axis::src);
-  const int64_t per_band = std::min<int64_t>(1024 / dst_runs, ceil_div(8192, shape.src.bytes));
+  const int64_t per_band =
+      std::min<int64_t>(kWriterSlots / dst_runs, ceil_div(kBandRunBytes, shape.src.bytes));
   const Extents band = stretch(layout, tiler, panel, per_band / problem.tiles_per_panel, dst_cut);
   problem.dst_period = add_level(panel, band, &Axis::src);
   Extents whole;
   for (const Axis& axis : layout.axes) whole.push_back(axis.length);
   add_level(band, whole, &Axis::dst);
 
-  if (bytes > machine.core_cache_bytes && 1) {
+  if (bytes > machine.core_cache_bytes) {
     problem.panel_lines = argument->keep(lines_of(layout, tiler, extents, panel));
-    problem.panels_ahead = ceil_div(8192, shape.bytes * problem.tiles_per_panel);
+    problem.panels_ahead = ceil_div(kPrefetchDistanceBytes, shape.bytes * problem.tiles_per_panel);
   }
 
   Axes tile = with_lengths(layout.axes, extents);
@@ -170,7 +173,7 @@ Launch plan(const Layout& layout, const pyck_machine& machine) {
   if (streams) {
     problem.dst_runs = stage(tile, &Axis::dst, shape.dst, tiler.order(&Axis::src), *argument);
   }
-  argument->useful_threads = std::clamp<int64_t>(bytes / (256 << 10), 1, 1 << 16);
+  argument->useful_threads = std::clamp<int64_t>(bytes / kBytesPerThread, 1, 1 << 16);
   const std::int32_t instance = plan_moves(std::move(tile), *argument);
   return {instance, std::shared_ptr<const Argument>(std::move(argument))};
 }

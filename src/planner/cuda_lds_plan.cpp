@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include "backends/cuda/instances.hpp"
 #include "planner/tile.hpp"
@@ -17,10 +21,10 @@ constexpr int64_t kMaxRunItems = 1024;
 
 /// A tile, with what every instance needs to know of it.
 struct Tile {
-  Tile(const Layout& layout, const Tiler& tiler, const Extents& extents)
+  Tile(const Layout& layout, const Extents& extents, const TileShape& tile_shape)
       : item(layout.item_bytes),
         axes(with_lengths(layout.axes, extents)),
-        shape(tiler.shape_of(extents)),
+        shape(tile_shape),
         src_alignment(alignment_of_runs(layout, extents, &Axis::src, shape.src)),
         dst_alignment(alignment_of_runs(layout, extents, &Axis::dst, shape.dst)) {}
 
@@ -38,6 +42,9 @@ struct Tile {
     }
     return alignment_of(bits);
   }
+
+  /// The most bytes that the chunks which cover a source run have before it.
+  int64_t overhang(int64_t chunk) const { return std::max<int64_t>(chunk - src_alignment, 0); }
 
   int64_t item;
   Axes axes;
@@ -68,7 +75,8 @@ std::optional<StoredRuns> cut_runs(const Tile& tile, const Instance& instance, i
     const int64_t multiple = instance.ragged ? 1 : vector / std::gcd(vector, inner);
     const int64_t whole_sectors = 32 / std::gcd<int64_t>(32, inner);
     // Try the counts that give 1, 2, 3, ... runs to a pass of the block.
-    for (int64_t per_pass = 1; per_pass <= 8; ++per_pass) {
+    for (int64_t per_pass = 1; per_pass <= 8 && (per_pass == 1 || inner * length > limit / 8);
+         ++per_pass) {
       const int64_t most = std::min(length, limit / per_pass / inner);
       if (most < 2) break;
       const int64_t share = ceil_div(length, ceil_div(length, most));
@@ -91,210 +99,235 @@ std::optional<StoredRuns> cut_runs(const Tile& tile, const Instance& instance, i
   return best;
 }
 
-/// A tile's strides in shared memory: the `src` of each axis, beside its destination stride.
+/// A tile's place in shared memory. Along the axes of a source run it has the source's strides. The
+/// other axes are laid out one after another, each with the padding that makes the fewest bank
+/// conflicts, and with a stride congruent to the source's so that aligned chunks stay aligned.
 class LdsLayout {
  public:
   LdsLayout(const Tile& tile, const Instance& instance, const StoredRuns& stored)
-      : tile_(tile), instance_(instance), stored_(stored), axes_(tile.axes) {
-    // The axes that number the source's runs are laid out one after another, each with the padding
-    // that makes the fewest bank conflicts, given the axes before it.
-    std::vector<std::size_t> across;
-    for (std::size_t k = 0; k < axes_.size(); ++k) {
-      if (axes_[k].length > 1 && !tile.shape.src.spans(k)) across.push_back(k);
-    }
-    std::vector<int64_t> pads(across.size(), 0);
-    const int64_t chunk = instance.load_bytes;
-    const int64_t slack = std::max<int64_t>(chunk - tile.src_alignment, 0);
-    auto lay_out = [&] {
-      bytes_ = tile.shape.src.bytes;
-      for (std::size_t i = 0; i < across.size(); ++i) {
-        const int64_t global = tile.axes[across[i]].src, least = bytes_ + slack;
-        const int64_t stride = least + ((std::abs(global) - least) & (chunk - 1)) + pads[i];
-        axes_[across[i]].src = global < 0 ? -stride : stride;
-        bytes_ += stride * (axes_[across[i]].length - 1);
-      }
-      return count_wavefronts() * (1 + 0.25 * bytes_ / tile.shape.bytes);
-    };
-
+      : tile_(tile), chunk_(instance.load_bytes), strides_(tile.axes.size()), pads_(strides_) {
+    place_first_lanes(instance, stored);
     double least_cost = lay_out();
-    for (std::size_t i = 0; i < pads.size(); ++i) {
+    for (std::size_t k = 0; k < pads_.size() && conflicts_ > 1; ++k) {
+      if (tile.shape.src.spans(k) || !lanes_differ(k)) continue;
       int64_t best = 0;
-      for (int64_t tries = 1; tries < 8 && count_wavefronts() > fewest_wavefronts(); ++tries) {
-        pads[i] = tries * chunk;
-        if (const double cost = lay_out(); cost < least_cost) best = pads[i], least_cost = cost;
+      for (pads_[k] = chunk_; pads_[k] < 8 * chunk_ && conflicts_ > 1; pads_[k] += chunk_) {
+        if (const double cost = lay_out(); cost < least_cost) best = pads_[k], least_cost = cost;
       }
-      pads[i] = best;
+      pads_[k] = best;
       lay_out();
     }
   }
 
-  const Axes& axes() const { return axes_; }
+  int64_t stride(std::size_t axis) const { return strides_[axis]; }
 
   /// With room for the chunks that overhang the first and the last run.
-  int64_t bytes() const { return round_up(bytes_ + 2 * instance_.load_bytes, 16); }
+  int64_t bytes() const { return round_up(bytes_ + 2 * chunk_, 16); }
 
-  /// Maps a stored run's number to its destination and shared-memory offsets.
-  auto run_starts() const {
-    decltype(ck::TileRuns::starts) starts;
-    for (std::size_t k = stored_.axis; k < axes_.size(); ++k) {
-      starts.Append(axes_[k].length, k == stored_.axis ? stored_.count : 1,
-                    {axes_[k].dst, axes_[k].src});
-    }
-    return starts;
-  }
-
-  ck::RunPositions positions() const {
-    ck::RunPositions positions;
-    for (std::size_t k = 0; k <= stored_.axis; ++k) {
-      positions.Append(k == stored_.axis ? stored_.count : axes_[k].length, 1,
-                       {static_cast<ck::index_t>(axes_[k].src)});
-    }
-    return positions;
-  }
-
-  /// The passes through shared memory that the first warp needs to fetch one item for each lane.
-  double count_wavefronts() const {
-    const auto starts = run_starts();
-    const auto places = positions();
-    const int64_t per_run = stored_.bytes / instance_.store_bytes;
-    const int64_t width = instance_.store_bytes / tile_.item;
-    // Wide items are served a half or a quarter of the warp at a time.
-    const int64_t unit = std::max<int64_t>(tile_.item, 4), banks = 128 / unit;
-    std::array<std::array<int64_t, kWarp>, kWarp> words;
-    std::array<int, kWarp> counts{};
-    for (int64_t lane = 0; lane < banks; ++lane) {
-      const int64_t word = (starts(lane / per_run)[ck::Number<1>{}] +
-                            places(lane % per_run * width)[ck::Number<0>{}]) /
-                           unit;
-      auto& in_bank = words[word % banks];
-      int& count = counts[word % banks];
-      if (std::find(in_bank.begin(), in_bank.begin() + count, word) == in_bank.begin() + count) {
-        in_bank[count++] = word;
-      }
-    }
-    return std::ranges::max(counts) * fewest_wavefronts();
-  }
+  /// The most lanes that want different words of one bank when a warp gathers.
+  int conflicts() const { return conflicts_; }
 
  private:
-  int64_t fewest_wavefronts() const { return std::max<int64_t>(tile_.item / 4, 1); }
+  // Wide items are served to half or a quarter of a warp at a time.
+  int64_t bank_bytes() const { return std::max<int64_t>(tile_.item, 4); }
+  int lanes() const { return 128 / bank_bytes(); }
 
-  const Tile& tile_;
-  const Instance& instance_;
-  const StoredRuns& stored_;
-  Axes axes_;
-  int64_t bytes_ = 0;
-};
-
-void share_among(ck::TileRuns& runs, int64_t bytes, int64_t threads_per_run, int64_t threads) {
-  runs.bytes = bytes;
-  runs.threads_per_run = ck::Divisor<ck::index_t>(threads_per_run);
-  runs.runs_per_pass = threads / threads_per_run;
-}
-
-/// Orders the tiles so that those which run at the same time lie together on both sides.
-ck::TileOrigins order_tiles(const Layout& layout, const Tiler& tiler, const Tile& tile) {
-  ck::TileOrigins tiles;
-  std::vector<int> order = tiler.order(1 == 2 ? &Axis::src : &Axis::dst);
-  if (1 == 1) {
-    order.clear();
-    int64_t src_run = tile.shape.src.bytes, dst_run = tile.shape.dst.bytes;
-    std::vector<bool> done(layout.axes.size());
-    for (std::size_t k = 0; k < done.size(); ++k)
-      done[k] = tile.axes[k].length == layout.axes[k].length;
-    auto next = [&](Side side) {
-      return std::ranges::find_if(tiler.order(side), [&](int k) { return !done[k]; });
-    };
-    while (next(&Axis::dst) != tiler.order(&Axis::dst).end()) {
-      const int s = *next(&Axis::src), d = *next(&Axis::dst);
-      const int k = order.empty() || dst_run <= 2 * src_run ? d : s;
-      if (k == s) src_run = std::abs(layout.axes[k].src) * layout.axes[k].length;
-      if (k == d) dst_run = layout.axes[k].dst * layout.axes[k].length;
-      done[k] = true;
-      order.push_back(k);
+  void place_first_lanes(const Instance& instance, const StoredRuns& stored) {
+    const int per_run = stored.bytes / instance.store_bytes;
+    const int width = instance.store_bytes / tile_.item;
+    places_.resize(strides_.size());
+    for (int lane = 0; lane < lanes(); ++lane) {
+      int rest = lane % per_run * width, run = lane / per_run;
+      for (std::size_t k = 0; k < places_.size() && (rest > 0 || run > 0); ++k) {
+        const int length = tile_.axes[k].length;
+        if (k == stored.axis) rest += std::exchange(run, 0) * stored.count;
+        places_[k][lane] = rest % length;
+        rest /= length;
+      }
     }
   }
-  for (const int k : order) {
-    const Axis& axis = layout.axes[k];
-    tiles.Append(axis.length, tile.axes[k].length, {axis.src, axis.dst});
-  }
-  return tiles;
-}
 
-struct Candidate {
-  std::int32_t instance;
-  LdsArgument argument;
-  double wavefronts;
+  bool lanes_differ(std::size_t axis) const { return std::ranges::max(places_[axis]) > 0; }
+
+  /// Sets the strides from the pads, and returns what that layout costs.
+  double lay_out() {
+    bytes_ = tile_.shape.src.bytes;
+    std::array<int, kWarp> offsets;
+    offsets.fill(ck::kMaxLdsTileBytes);  // Strides may be negative.
+    for (std::size_t k = 0; k < strides_.size(); ++k) {
+      const Axis& axis = tile_.axes[k];
+      if (axis.length == 1) continue;
+      strides_[k] = axis.src;
+      if (!tile_.shape.src.spans(k)) {
+        const int64_t least = bytes_ + tile_.overhang(chunk_);
+        const int64_t stride = least + ((std::abs(axis.src) - least) & (chunk_ - 1)) + pads_[k];
+        strides_[k] = axis.src < 0 ? -stride : stride;
+        bytes_ += stride * (axis.length - 1);
+      }
+      const int stride = std::clamp<int64_t>(strides_[k], -kMaxLdsBytes, kMaxLdsBytes);
+      for (int lane = 0; lane < kWarp; ++lane) offsets[lane] += places_[k][lane] * stride;
+    }
+
+    std::array<int, kWarp> last_word, words{};
+    last_word.fill(-1);
+    const int shift = std::countr_zero(std::uint64_t(bank_bytes())), count = lanes();
+    for (int lane = 0; lane < count; ++lane) {
+      const int word = offsets[lane] >> shift, bank = word & (count - 1);
+      words[bank] += std::exchange(last_word[bank], word) != word;
+    }
+    conflicts_ = std::ranges::max(words);
+    return conflicts_ * (1 + 0.25 * bytes_ / tile_.shape.bytes);
+  }
+
+  const Tile& tile_;
+  int64_t chunk_;
+  std::vector<int64_t> strides_;
+  std::vector<int64_t> pads_;
+  std::vector<std::array<int, kWarp>> places_;  // of the first warp's first items, along each axis
+  int64_t bytes_ = 0;
+  int conflicts_ = 0;
 };
 
-std::optional<Candidate> make_candidate(const Layout& layout, const Tile& tile, std::int32_t row,
-                                        int64_t threads) {
-  const Instance& instance = instances[row];
-  const auto stored = cut_runs(tile, instance, threads);
-  if (!stored || tile.shape.src_runs > kMaxRuns || tile.shape.bytes / stored->bytes > kMaxRuns / 2)
-    return {};
-  if (tile.shape.src_runs * tile.shape.src.bytes > kMaxLdsBytes) return {};
-  const LdsLayout lds(tile, instance, *stored);
-
-  Candidate candidate{row, {{}, static_cast<std::int32_t>(threads)}, lds.count_wavefronts()};
-  ck::LdsPermuteProblem& problem = candidate.argument.problem;
-  problem.src_size = span_of(layout.axes, &Axis::src, tile.item);
-  problem.src_tile_span = span_of(tile.axes, &Axis::src, tile.item);
-  problem.lds_tile_size = lds.bytes();
-  for (std::size_t k = 0; k < tile.axes.size(); ++k) {
-    if (tile.shape.src.spans(k)) continue;
-    problem.src_runs.starts.Append(tile.axes[k].length, 1, {tile.axes[k].src, lds.axes()[k].src});
+/// Orders the tiles so that those which run at the same time lie together on both sides. The
+/// destination comes first: its part sectors must meet in the cache.
+ck::TileOrigins order_tiles(const Layout& layout, const Tiler& tiler, const Tile& tile) {
+  ck::TileOrigins tiles;
+  Extents covered;
+  for (const Axis& axis : tile.axes) covered.push_back(axis.length);
+  for (bool first = true;; first = false) {
+    const TileShape shape = tiler.shape_of(covered);
+    const Side side = first || shape.dst.bytes <= 2 * shape.src.bytes ? &Axis::dst : &Axis::src;
+    const std::size_t k = tiler.first_cut(covered, side);
+    if (k == covered.size()) return tiles;
+    const Axis& axis = layout.axes[k];
+    tiles.Append(axis.length, std::exchange(covered[k], axis.length), {axis.src, axis.dst});
   }
-  const int64_t chunk = instance.load_bytes;
-  const int64_t chunks =
-      ceil_div(tile.shape.src.bytes + std::max<int64_t>(chunk - tile.src_alignment, 0), chunk);
-  share_among(problem.src_runs, tile.shape.src.bytes, ceil_div(chunks, ceil_div(chunks, threads)),
-              threads);
-  problem.dst_runs.starts = lds.run_starts();
-  share_among(problem.dst_runs, stored->bytes, stored->bytes / instance.store_bytes, threads);
-  problem.dst_positions = lds.positions();
-  // Runs that are a word's worth apart are aligned alike.
-  auto& per_pass = problem.dst_runs.runs_per_pass;
-  const int width = instance.store_bytes / tile.item;
-  if (instance.ragged && per_pass % width * 4 <= per_pass) per_pass -= per_pass % width;
-  if (problem.GetLdsBytes() > kMaxLdsBytes) return {};
-  return candidate;
 }
 
-double cost_of(const TileShape& shape) {
-  return shape.repetition * (1 + 24.0 / shape.src.bytes + 32.0 / shape.dst.bytes +
-                             1000.0 / shape.bytes + shape.bytes / 300000.0);
+// The two costs below add up to the logarithm of the relative time. Their weights are a
+// least-squares fit to timings of random choices on an H200, over permutes of every rank and item
+// size.
+
+double cost_of(const Tile& tile) {
+  const auto& [bytes, src, dst, src_runs, repetition] = tile.shape;
+  return 0.43 * std::log(repetition) + (src.bytes % 64 == 0 ? 6.0 : 8.0) / src.bytes +
+         (3 + 0.72 * (32 - tile.dst_alignment)) / dst.bytes + 400.0 / bytes + bytes / 590'000.0;
+}
+
+/// One way to move a tile.
+struct Choice {
+  int64_t stored_runs() const {
+    return tile->shape.bytes / tile->axes[stored.axis].length / (stored.bytes / stored.count) *
+           ceil_div(tile->axes[stored.axis].length, stored.count);
+  }
+
+  /// The runs that the block stores at once. Those a word's worth apart are aligned alike.
+  int64_t runs_per_pass() const {
+    const Instance& instance = instances[row];
+    const int64_t most = threads / (stored.bytes / instance.store_bytes);
+    const int64_t spare = instance.ragged ? most % (instance.store_bytes / tile->item) : 0;
+    return 4 * spare <= most ? most - spare : most;
+  }
+
+  double cost(const LdsLayout& lds) const {
+    const Instance& instance = instances[row];
+    const double per_word = 4.0 / std::min<int64_t>(tile->item, 4);
+    const double idle = double(ceil_div(stored_runs(), runs_per_pass())) * threads *
+                            instance.store_bytes / tile->shape.bytes -
+                        1;
+    return 0.017 * std::max(0.0, lds.conflicts() * per_word - 4) + 0.002 * lds.conflicts() +
+           0.025 * std::max(0.0, lds.bytes() / 128.0 / threads - 1) + 0.055 * per_word * idle +
+           (instance.load_bytes == 4 ? 0.06 : 0) +
+           (instance.store_bytes == 16 ? 0.028 * (per_word - 1) : 0) +
+           (instance.ragged ? 2.9 * (per_word - 1) / stored.bytes : 0);
+  }
+
+  const Tile* tile;
+  std::int32_t row;
+  int64_t threads;
+  StoredRuns stored;
+};
+
+void share_among(ck::TileRuns& runs, int64_t bytes, int64_t threads_per_run, int64_t per_pass) {
+  runs.bytes = bytes;
+  runs.threads_per_run = ck::Divisor<ck::index_t>(threads_per_run);
+  runs.runs_per_pass = per_pass;
+}
+
+Launch make_launch(const Layout& layout, const Tiler& tiler, const Choice& choice) {
+  const auto& [tile, row, threads, stored] = choice;
+  const Instance& instance = instances[row];
+  const LdsLayout lds(*tile, instance, stored);
+  auto argument = std::make_shared<LdsArgument>();
+  argument->threads = threads;
+  ck::LdsPermuteProblem& problem = argument->problem;
+  problem.tiles = order_tiles(layout, tiler, *tile);
+  problem.src_size = span_of(layout.axes, &Axis::src, tile->item);
+  problem.src_tile_span = span_of(tile->axes, &Axis::src, tile->item);
+  problem.lds_tile_size = lds.bytes();
+
+  for (std::size_t k = 0; k < tile->axes.size(); ++k) {
+    const auto [length, src, dst] = tile->axes[k];
+    const int64_t in_run = k < stored.axis ? length : k == stored.axis ? stored.count : 1;
+    if (!tile->shape.src.spans(k)) problem.src_runs.starts.Append(length, 1, {src, lds.stride(k)});
+    problem.dst_runs.starts.Append(length, in_run, {dst, lds.stride(k)});
+    problem.dst_positions.Append(in_run, 1, {static_cast<ck::index_t>(lds.stride(k))});
+  }
+  const int64_t run_bytes = tile->shape.src.bytes, chunk = instance.load_bytes;
+  const int64_t chunks = ceil_div(run_bytes + tile->overhang(chunk), chunk);
+  const int64_t loaders = ceil_div(chunks, ceil_div(chunks, threads));
+  share_among(problem.src_runs, run_bytes, loaders, threads / loaders);
+  share_among(problem.dst_runs, stored.bytes, stored.bytes / instance.store_bytes,
+              choice.runs_per_pass());
+  return {row, std::move(argument)};
+}
+
+/// Calls `visit(choice, cost)` for each way to move the tile that fits in shared memory.
+template <typename Visit>
+void for_each_choice(const Tile& tile, Visit visit) {
+  for (std::int32_t row = 0; row < std::ssize(instances); ++row) {
+    const Instance& instance = instances[row];
+    if (instance.kernel != Kernel::Lds || instance.item_bytes != tile.item) continue;
+    for (const int64_t threads : {128, 256}) {
+      const auto stored = cut_runs(tile, instance, threads);
+      if (!stored) continue;
+      const Choice choice{&tile, row, threads, *stored};
+      const LdsLayout lds(tile, instance, *stored);
+      const int64_t runs = tile.shape.src_runs + choice.stored_runs();
+      const int64_t tables = sizeof(ck::RunTable::Start) * runs + 2 * kMaxRunItems + 16;
+      if (runs <= kMaxRuns && lds.bytes() + tables <= kMaxLdsBytes) visit(choice, choice.cost(lds));
+    }
+  }
 }
 
 }  // namespace
 
-std::optional<Launch> plan_lds(const Layout& layout, const pyck_machine&) {
+std::optional<Launch> plan_lds(const Layout& layout) {
+  // Only the most promising tiles are worth laying out.
+  constexpr std::size_t kShortlist = 6;
   const Tiler tiler(layout);
-  Extents extents;
+  std::multimap<double, Tile> shortlist;
+  auto consider = [&](const Extents& extents, const TileShape& shape) {
+    if (shape.src_runs * (shape.src.bytes + 16) > kMaxLdsBytes) return;
+    Tile tile(layout, extents, shape);
+    const double cost = cost_of(tile);
+    if (!shortlist.contains(cost)) shortlist.emplace(cost, std::move(tile));
+    if (shortlist.size() > kShortlist) shortlist.erase(std::prev(shortlist.end()));
+  };
+  tiler.for_each_tile(
+      {.min_run_bytes = 64, .min_tile_bytes = 4 << 10, .max_tile_bytes = 32 << 10, .granule = 32},
+      consider);
+
+  std::optional<Choice> best;
   double least_cost = 0;
-  tiler.for_each_tile({.min_run_bytes = 32,
-                       .min_tile_bytes = 4 << 10,
-                       .max_tile_bytes = 32 << 10,
-                       .src_granule = 32,
-                       .dst_granule = 32},
-                      [&](const Extents& other, const TileShape& shape) {
-                        const double cost = cost_of(shape);
-                        if (extents.empty() || cost < least_cost)
-                          extents = other, least_cost = cost;
-                      });
-  const Tile tile(layout, tiler, extents);
-  std::optional<Candidate> best;
-  for (std::size_t row = 0; row < instances.size(); ++row) {
-    const Instance& instance = instances[row];
-    if (instance.kernel != Kernel::Lds || instance.item_bytes != tile.item) continue;
-    const auto candidate = make_candidate(layout, tile, row, 256);
-    if (!candidate) continue;
-    const double cost = candidate->wavefronts * 4 / tile.item + 12.0 / instance.load_bytes +
-                        4.0 / instance.store_bytes;
-    if (!best || cost < least_cost) best = candidate, least_cost = cost;
+  for (const auto& entry : shortlist) {
+    if (best && entry.first >= least_cost) break;
+    for_each_choice(entry.second, [&](const Choice& choice, double cost) {
+      if (!best || entry.first + cost < least_cost) best = choice, least_cost = entry.first + cost;
+    });
   }
   if (!best) return {};
-  best->argument.problem.tiles = order_tiles(layout, tiler, tile);
-  return Launch{best->instance, std::make_shared<LdsArgument>(best->argument)};
+  return make_launch(layout, tiler, *best);
 }
 
 }  // namespace pyck::cuda

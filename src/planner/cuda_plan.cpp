@@ -40,10 +40,11 @@ Launch plan_flat(const Layout& layout) {
 }
 
 /// For a batch of matrices whose rows and columns are whole, aligned vectors.
-std::optional<Launch> plan_registers(const Layout& layout, std::int32_t row) {
+std::optional<Launch> plan_registers(const Layout& layout) {
   const int64_t item = layout.item_bytes;
-  const Instance& instance = instances[row];
-  if (instance.kernel != Kernel::Registers || instance.item_bytes != item) return {};
+  const std::size_t row =
+      row_of({.kernel = Kernel::Registers, .item_bytes = static_cast<int>(item)});
+  if (row == instances.size()) return {};
   Axes axes = layout.axes;
   if (axes.size() == 2) axes.push_back({1, 0, 0});
   if (axes.size() != 3) return {};
@@ -55,10 +56,14 @@ std::optional<Launch> plan_registers(const Layout& layout, std::int32_t row) {
     return {};
   }
 
+  const int64_t tile_rows = kVectorBytes / item * kRegistersThreadRows;
+  const int64_t tile_columns = kVectorBytes / item * kRegistersThreadColumns;
+  const bool fills_tiles =
+      4 * along.length >= 3 * round_up(along.length, tile_columns) && down.length * item >= 64;
+  // Stores that split sectors cost this kernel more than they cost the shared-memory one.
+  if (!fills_tiles || alignment_of(along.dst | batch.dst | layout.dst_alignment) < 32) return {};
+
   // Threads past an edge still work out their offsets.
-  const int64_t side = kVectorBytes / item;
-  const int64_t tile_rows = side * instance.thread_rows,
-                tile_columns = side * instance.thread_columns;
   const int64_t spare =
       ((tile_rows / down.length + 1) * std::max(batch.src, batch.dst) + tile_columns * along.dst) /
           item +
@@ -66,26 +71,25 @@ std::optional<Launch> plan_registers(const Layout& layout, std::int32_t row) {
   if (!fits_32_bits(layout, spare)) return {};
 
   auto narrow = [](int64_t value) { return static_cast<std::int32_t>(value); };
-  return Launch{row, std::make_shared<RegistersArgument>(
-                         RegistersArgument{.batches = narrow(batch.length),
-                                           .rows = narrow(down.length),
-                                           .columns = narrow(along.length),
-                                           .src_batch_stride = narrow(batch.src / item),
-                                           .src_row_stride = narrow(down.src / item),
-                                           .dst_batch_stride = narrow(batch.dst / item),
-                                           .dst_column_stride = narrow(along.dst / item)})};
+  return Launch{narrow(row), std::make_shared<RegistersArgument>(
+                                 RegistersArgument{.batches = narrow(batch.length),
+                                                   .rows = narrow(down.length),
+                                                   .columns = narrow(along.length),
+                                                   .src_batch_stride = narrow(batch.src / item),
+                                                   .src_row_stride = narrow(down.src / item),
+                                                   .dst_batch_stride = narrow(batch.dst / item),
+                                                   .dst_column_stride = narrow(along.dst / item)})};
 }
 
 }  // namespace
 
-Launch plan(const Layout& bytewise, const pyck_machine& machine) {
+Launch plan(const Layout& bytewise, const pyck_machine&) {
+  // Below this a launch costs more than the job, and the flat kernel is the quickest to plan.
+  constexpr int64_t kMinTiledBytes = 4 << 10;
   const Layout layout = widen_items(bytewise, kVectorBytes);
-  if (layout.bytes() > 4096 &&
-      !(layout.item_bytes == kVectorBytes && layout.block_bytes() >= 256)) {
-    for (std::size_t row = 0; row < instances.size(); ++row) {
-      if (auto launch = plan_registers(layout, row)) return *launch;
-    }
-    if (auto launch = plan_lds(layout, machine)) return *launch;
+  if (layout.bytes() > kMinTiledBytes) {
+    if (auto launch = plan_registers(layout)) return *launch;
+    if (auto launch = plan_lds(layout)) return *launch;
   }
   return plan_flat(layout);
 }

@@ -84,37 +84,45 @@ void Tiler::grow_run(Extents& extents, Side side, int64_t bytes, int64_t granule
   }
 }
 
+std::size_t Tiler::first_cut(const Extents& extents, Side side) const {
+  std::size_t broadcast = extents.size();
+  for (const int k : order(side)) {
+    if (extents[k] == layout_.axes[k].length) continue;
+    if (layout_.axes[k].*side != 0) return k;
+    broadcast = k;
+  }
+  return broadcast;
+}
+
 void Tiler::fill(Extents& extents, int64_t bytes) const {
   int64_t filled =
       std::reduce(extents.begin(), extents.end(), layout_.item_bytes, std::multiplies{});
   // Double the axes that are fastest on each side in turn, to keep the runs near each other.
   for (int turn = 0; filled < bytes; ++turn) {
-    const auto& axes = order(turn % 2 == 0 ? &Axis::dst : &Axis::src);
-    const auto k =
-        std::ranges::find_if(axes, [&](int k) { return extents[k] < layout_.axes[k].length; });
-    if (k == axes.end()) return;
-    filled /= extents[*k];
-    extents[*k] = even_share(layout_.axes[*k].length, 2 * extents[*k], extents[*k]);
-    filled *= extents[*k];
+    const std::size_t k = first_cut(extents, turn % 2 == 0 ? &Axis::dst : &Axis::src);
+    if (k == extents.size()) return;
+    filled /= extents[k];
+    extents[k] = even_share(layout_.axes[k].length, 2 * extents[k], extents[k]);
+    filled *= extents[k];
   }
 }
 
 void Tiler::for_each_tile(
     const Search& search,
     const std::function<void(const Extents&, const TileShape&)>& visit) const {
-  auto runs_on = [&](Side side, int64_t granule) {
+  auto runs_on = [&](Side side) {
     std::vector<Extents> found;
     // 64, 96, 128, 192, 256, ...
     for (int64_t bytes = search.min_run_bytes; bytes <= search.max_tile_bytes;
          bytes += std::bit_floor(std::uint64_t(bytes)) / 2) {
       Extents extents(layout_.axes.size(), 1);
-      grow_run(extents, side, bytes, granule);
+      grow_run(extents, side, bytes, search.granule);
       if (found.empty() || extents != found.back()) found.push_back(std::move(extents));
     }
     return found;
   };
-  const auto src_runs = runs_on(&Axis::src, search.src_granule);
-  const auto dst_runs = runs_on(&Axis::dst, search.dst_granule);
+  const auto src_runs = runs_on(&Axis::src);
+  const auto dst_runs = runs_on(&Axis::dst);
 
   Extents extents(layout_.axes.size());
   bool visited = false;

@@ -45,12 +45,15 @@ class Tiler {
   /// axis share it out evenly, in steps of whole `granule` bytes where that is possible.
   void grow_run(Extents& extents, Side side, int64_t bytes, int64_t granule) const;
 
+  /// The axis with the least stride on `side` that `extents` does not cover, or else the rank.
+  /// Broadcast axes come last, since moving along them reads nothing new.
+  std::size_t first_cut(const Extents& extents, Side side) const;
+
   struct Search {
     int64_t min_run_bytes;
     int64_t min_tile_bytes;  ///< a tile whose runs cannot grow takes more runs, to reach this
     int64_t max_tile_bytes;
-    int64_t src_granule;
-    int64_t dst_granule;
+    int64_t granule;
   };
 
   /// Calls `visit` for tiles with a range of run lengths on each side. Ensures: at least one call.

@@ -61,9 +61,10 @@ void launch_flat(const FlatArgument<Index>& argument, const void* src, void* dst
       in_rows(argument.src), in_rows(argument.dst), 1, src, dst, stream);
 }
 
-template <typename Item, typename Cluster>
+template <typename Item>
 void launch_registers(const RegistersArgument& argument, const void* src, void* dst,
                       stream_t stream) {
+  using Cluster = Sequence<kRegistersThreadRows, kRegistersThreadColumns>;
   constexpr index_t kSide = 16 / sizeof(Item);
   const auto& [batches, rows, columns, src_batch, src_row, dst_batch, dst_column] = argument;
   const auto lengths = make_tuple(batches, rows, columns);
@@ -95,7 +96,7 @@ void launch_lds(const LdsArgument& argument, const void* src, void* dst, stream_
   const ck::LdsPermuteProblem& problem = argument.problem;
   ck::platform::launch(
       ck::kernel_lds_permute<Gridwise, Item, Item, Move>,
-      {problem.GetGridSize(), argument.threads, static_cast<std::size_t>(problem.GetLdsBytes())},
+      {problem.tiles.GetSize(), argument.threads, static_cast<std::size_t>(problem.GetLdsBytes())},
       stream, problem, static_cast<const Item*>(src), static_cast<Item*>(dst), Move{});
 }
 
@@ -107,8 +108,7 @@ void launch(const void* argument, const void* src, void* dst, stream_t stream) {
     using Index = std::conditional_t<kInstance.wide, ck::long_index_t, index_t>;
     launch_flat<Item>(*static_cast<const FlatArgument<Index>*>(argument), src, dst, stream);
   } else if constexpr (kInstance.kernel == Kernel::Registers) {
-    launch_registers<Item, Sequence<kInstance.thread_rows, kInstance.thread_columns>>(
-        *static_cast<const RegistersArgument*>(argument), src, dst, stream);
+    launch_registers<Item>(*static_cast<const RegistersArgument*>(argument), src, dst, stream);
   } else {
     launch_lds<Item, kInstance.load_bytes, kInstance.store_bytes, kInstance.ragged>(
         *static_cast<const LdsArgument*>(argument), src, dst, stream);

@@ -23,8 +23,6 @@ struct Instance {
   int store_bytes = 0;  ///< Lds
   bool ragged = false;  ///< Lds: destination runs need not be whole, aligned stores
   bool wide = false;    ///< Flat: 64-bit indices
-  int thread_rows = 0;  ///< Registers: the block's threads, down and along the source's rows
-  int thread_columns = 0;
 
   friend constexpr bool operator==(const Instance&, const Instance&) = default;
 };
@@ -41,16 +39,12 @@ inline constexpr std::array instances{
     Instance{.kernel = Kernel::Flat, .item_bytes = 8, .wide = true},
     Instance{.kernel = Kernel::Flat, .item_bytes = 16, .wide = true},
 
-    Instance{.kernel = Kernel::Registers, .item_bytes = 1, .thread_rows = 16, .thread_columns = 8},
-    Instance{.kernel = Kernel::Registers, .item_bytes = 2, .thread_rows = 16, .thread_columns = 8},
-    Instance{.kernel = Kernel::Registers, .item_bytes = 4, .thread_rows = 16, .thread_columns = 8},
-    Instance{.kernel = Kernel::Registers, .item_bytes = 2, .thread_rows = 32, .thread_columns = 8},
-    Instance{.kernel = Kernel::Registers, .item_bytes = 4, .thread_rows = 32, .thread_columns = 8},
+    // For wider items, the shared-memory kernel is as fast.
+    Instance{.kernel = Kernel::Registers, .item_bytes = 1},
+    Instance{.kernel = Kernel::Registers, .item_bytes = 2},
 
     Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 4, .store_bytes = 4},
     Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 16, .store_bytes = 4},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 4, .store_bytes = 16},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 16, .store_bytes = 16},
     Instance{
         .kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 4, .store_bytes = 4, .ragged = true},
     Instance{
@@ -88,6 +82,11 @@ struct RegistersArgument {
   std::int32_t src_batch_stride, src_row_stride;
   std::int32_t dst_batch_stride, dst_column_stride;
 };
+
+/// The threads of a block of the register kernel, down and along the source's rows. A warp reads
+/// four rows of 128 bytes, and writes 64 bytes to each column.
+inline constexpr int kRegistersThreadRows = 16;
+inline constexpr int kRegistersThreadColumns = 8;
 
 struct LdsArgument {
   ck::LdsPermuteProblem problem;

@@ -14,11 +14,11 @@ class ThreadGroupRunTransfer_Load {
   CK_HOST_DEVICE ThreadGroupRunTransfer_Load(const TileRuns& runs, char* lds_table)
       : table_(runs, lds_table), run_bytes_(runs.bytes), stride_(runs.threads_per_run.value) {}
 
-  /// Loads the tile that spans `span` bytes from offset `origin` of a tensor of `size` bytes, and
-  /// returns the offset in `lds` at which it starts. No byte outside the tensor is read. The block
-  /// must pass a barrier before it uses the tile.
-  CK_HOST_DEVICE index_t Run(const char* tensor, long_index_t size, long_index_t origin,
-                             long_index_t span, char* lds) const {
+  /// Starts to load the tile that spans `span` bytes from offset `origin` of a tensor of `size`
+  /// bytes, and returns the offset in `lds` at which it will start. No byte outside the tensor is
+  /// read.
+  CK_HOST_DEVICE index_t Start(const char* tensor, long_index_t size, long_index_t origin,
+                               long_index_t span, char* lds) const {
     const char* tile = tensor + origin;
     if (origin >= Misalignment(tile) && origin + span + Gap(tile + span) <= size) {
       ForEachChunk(tile, lds, [](char* to, const char* from) {
@@ -37,9 +37,11 @@ class ThreadGroupRunTransfer_Load {
         }
       });
     }
-    platform::finish_copies_to_shared();
     return Misalignment(tile);
   }
+
+  /// After this and a barrier, the block may use the tile.
+  CK_HOST_DEVICE static void Finish() { platform::finish_copies_to_shared(); }
 
  private:
   CK_HOST_DEVICE static index_t Misalignment(const char* p) {

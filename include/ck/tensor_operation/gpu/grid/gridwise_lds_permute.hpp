@@ -11,22 +11,16 @@ namespace ck {
 /// All tiles have one shape; those at an edge overlap their neighbours. So some items are written
 /// twice, and the destination must not overlap the source. Sizes and offsets count bytes.
 struct LdsPermuteProblem {
-  CK_HOST_DEVICE constexpr index_t GetGridSize() const {
-    return math::integer_divide_ceil(tiles.GetSize(), tiles_per_block);
-  }
-
-  /// Shared memory holds the tile, and tables of the block's tiles, their runs and their positions.
+  /// Shared memory holds the tile, its origin, and the tables of its runs and their positions.
   CK_HOST_DEVICE constexpr index_t GetLdsBytes() const {
-    return lds_tile_size + tiles_per_block * sizeof(TileOrigins::Offsets) +
-           RunTable::GetLdsBytes(src_runs) + RunTable::GetLdsBytes(dst_runs) +
-           dst_positions.GetSize() * sizeof(uint16_t);
+    return lds_tile_size + sizeof(TileOrigins::Offsets) + RunTable::GetLdsBytes(src_runs) +
+           RunTable::GetLdsBytes(dst_runs) + dst_positions.GetSize() * sizeof(uint16_t);
   }
 
-  TileOrigins tiles;
+  TileOrigins tiles;  ///< one for each block
   long_index_t src_size = 0;
   long_index_t src_tile_span = 0;  ///< from a tile's lowest source byte to just past its highest
   index_t lds_tile_size = 0;       ///< a multiple of 16
-  index_t tiles_per_block = 1;     ///< at most the number of threads
   TileRuns src_runs;
   TileRuns dst_runs;
   RunPositions dst_positions;
@@ -43,26 +37,23 @@ struct GridwiseLdsPermute {
   CK_HOST_DEVICE static void Run(const LdsPermuteProblem& problem, const SrcData* p_src,
                                  DstData* p_dst, const ElementwiseOperation& op) {
     char* const lds = platform::dynamic_shared_memory();
-    auto* const origins = reinterpret_cast<TileOrigins::Offsets*>(lds + problem.lds_tile_size);
-    char* const tables = reinterpret_cast<char*>(origins + problem.tiles_per_block);
+    auto* const origin = reinterpret_cast<TileOrigins::Offsets*>(lds + problem.lds_tile_size);
+    char* const tables = reinterpret_cast<char*>(origin + 1);
 
-    // The first threads fill the other tables, so the last ones fill this.
-    const index_t first = get_block_1d_id() * problem.tiles_per_block;
-    const index_t count = math::min(problem.tiles_per_block, problem.tiles.GetSize() - first);
-    const index_t from_last = get_block_size() - 1 - get_thread_local_1d_id();
-    if (from_last < count) origins[from_last] = problem.tiles(first + from_last);
+    // The first threads fill the tables, so the last one finds the origin.
+    if (get_thread_local_1d_id() == get_block_size() - 1)
+      *origin = problem.tiles(get_block_1d_id());
     const Load load(problem.src_runs, tables);
+    block_sync_lds();
+
+    const index_t skew = load.Start(reinterpret_cast<const char*>(p_src), problem.src_size,
+                                    (*origin)[Number<0>{}], problem.src_tile_span, lds);
     const Gather gather(problem.dst_runs, problem.dst_positions,
                         tables + RunTable::GetLdsBytes(problem.src_runs), op);
+    Load::Finish();
+    block_sync_lds();
 
-    CK_UNROLL(1)
-    for (index_t tile = 0; tile < count; ++tile) {
-      block_sync_lds();
-      const index_t skew = load.Run(reinterpret_cast<const char*>(p_src), problem.src_size,
-                                    origins[tile][Number<0>{}], problem.src_tile_span, lds);
-      block_sync_lds();
-      gather.Run(lds, skew, reinterpret_cast<char*>(p_dst) + origins[tile][Number<1>{}]);
-    }
+    gather.Run(lds, skew, reinterpret_cast<char*>(p_dst) + (*origin)[Number<1>{}]);
   }
 };
 
