@@ -1,0 +1,181 @@
+// The data types and the operations of fused expressions.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace pyck {
+
+/// X(name, NumPy's name, the engine's type, bytes, kind)
+#define PYCK_DATA_TYPES(X)                                            \
+  X(Bool, "bool", ck::bool8_t, 1, kBool)                              \
+  X(Int8, "int8", ck::int8_t, 1, kInteger)                            \
+  X(Int16, "int16", ck::int16_t, 2, kInteger)                         \
+  X(Int32, "int32", ck::int32_t, 4, kInteger)                         \
+  X(Int64, "int64", ck::int64_t, 8, kInteger | kIndex)                \
+  X(UInt8, "uint8", ck::uint8_t, 1, kInteger)                         \
+  X(UInt16, "uint16", ck::uint16_t, 2, kInteger)                      \
+  X(UInt32, "uint32", ck::uint32_t, 4, kInteger)                      \
+  X(UInt64, "uint64", ck::uint64_t, 8, kInteger)                      \
+  X(Float8E4M3FN, "float8_e4m3fn", ck::f8_e4m3fn_t, 1, kNarrow)       \
+  X(Float8E5M2, "float8_e5m2", ck::f8_e5m2_t, 1, kNarrow)             \
+  X(Float8E4M3FNUZ, "float8_e4m3fnuz", ck::f8_e4m3fnuz_t, 1, kNarrow) \
+  X(Float8E5M2FNUZ, "float8_e5m2fnuz", ck::f8_e5m2fnuz_t, 1, kNarrow) \
+  X(Float16, "float16", ck::half_t, 2, kNarrow)                       \
+  X(BFloat16, "bfloat16", ck::bhalf_t, 2, kNarrow)                    \
+  X(Float32, "float32", float, 4, kFloat)                             \
+  X(Float64, "float64", double, 8, kFloat)                            \
+  X(Complex64, "complex64", ck::complex64_t, 8, kComplex)             \
+  X(Complex128, "complex128", ck::complex128_t, 16, kComplex)
+
+/// Sets of data types. Narrow floats are only stored and cast; arithmetic takes them as float32.
+enum Kinds : unsigned {
+  kBool = 1,
+  kInteger = 2,
+  kNarrow = 4,
+  kFloat = 8,
+  kComplex = 16,
+  kIndex = 32,
+  kReal = kInteger | kFloat,
+  kNumber = kReal | kComplex,
+  kAny = kBool | kNumber | kNarrow,
+};
+
+/// The type of an operation's result.
+enum class Gives {
+  Same,  ///< its operands' type
+  Bool,
+  Part,  ///< the real type of a complex operand, and otherwise the same
+  Any,   ///< the caller's choice
+};
+
+/// X(functor in ck::tensor_operation::array_wise, NumPy's name, operands, their kinds, result)
+///
+/// An operation's operands have one type, except that the first of Where is a Bool.
+#define PYCK_OPERATIONS(X)                                             \
+  X(Cast, "astype", 1, kAny, Any)                                      \
+  X(SaturatingCast, "astype_saturating", 1, kAny, Any)                 \
+  X(ByteSwap, "byteswap", 1, kAny, Same)                               \
+  X(Where, "where", 3, kAny, Same)                                     \
+  X(Add, "add", 2, kBool | kNumber, Same)                              \
+  X(Subtract, "subtract", 2, kNumber, Same)                            \
+  X(Multiply, "multiply", 2, kBool | kNumber, Same)                    \
+  X(Divide, "divide", 2, kFloat | kComplex, Same)                      \
+  X(FloorDivide, "floor_divide", 2, kReal, Same)                       \
+  X(Remainder, "remainder", 2, kReal, Same)                            \
+  X(Power, "power", 2, kReal, Same)                                    \
+  X(Negative, "negative", 1, kNumber, Same)                            \
+  X(Absolute, "absolute", 1, kBool | kNumber, Part)                    \
+  X(Sign, "sign", 1, kReal, Same)                                      \
+  X(CopySign, "copysign", 2, kFloat, Same)                             \
+  X(Minimum, "minimum", 2, kBool | kReal, Same)                        \
+  X(Maximum, "maximum", 2, kBool | kReal, Same)                        \
+  X(Equal, "equal", 2, kBool | kNumber, Bool)                          \
+  X(NotEqual, "not_equal", 2, kBool | kNumber, Bool)                   \
+  X(Less, "less", 2, kBool | kReal, Bool)                              \
+  X(LessEqual, "less_equal", 2, kBool | kReal, Bool)                   \
+  X(IsNaN, "isnan", 1, kFloat | kComplex, Bool)                        \
+  X(IsInf, "isinf", 1, kFloat | kComplex, Bool)                        \
+  X(IsFinite, "isfinite", 1, kFloat | kComplex, Bool)                  \
+  X(SignBit, "signbit", 1, kFloat, Bool)                               \
+  X(BitwiseAnd, "bitwise_and", 2, kBool | kInteger, Same)              \
+  X(BitwiseOr, "bitwise_or", 2, kBool | kInteger, Same)                \
+  X(BitwiseXor, "bitwise_xor", 2, kBool | kInteger, Same)              \
+  X(Invert, "invert", 1, kBool | kInteger, Same)                       \
+  X(LeftShift, "left_shift", 2, kInteger, Same)                        \
+  X(RightShift, "right_shift", 2, kInteger, Same)                      \
+  X(Conjugate, "conjugate", 1, kComplex, Same)                         \
+  X(Real, "real", 1, kComplex, Part)                                   \
+  X(Imag, "imag", 1, kComplex, Part)                                   \
+  X(Floor, "floor", 1, kFloat, Same)                                   \
+  X(Ceil, "ceil", 1, kFloat, Same)                                     \
+  X(Trunc, "trunc", 1, kFloat, Same)                                   \
+  X(Rint, "rint", 1, kFloat, Same)                                     \
+  X(Sqrt, "sqrt", 1, kFloat, Same)                                     \
+  X(Exp, "exp", 1, kFloat, Same)                                       \
+  X(Exp2, "exp2", 1, kFloat, Same)                                     \
+  X(Expm1, "expm1", 1, kFloat, Same)                                   \
+  X(Log, "log", 1, kFloat, Same)                                       \
+  X(Log2, "log2", 1, kFloat, Same)                                     \
+  X(Log10, "log10", 1, kFloat, Same)                                   \
+  X(Log1p, "log1p", 1, kFloat, Same)                                   \
+  X(Sin, "sin", 1, kFloat, Same)                                       \
+  X(Cos, "cos", 1, kFloat, Same)                                       \
+  X(Tan, "tan", 1, kFloat, Same)                                       \
+  X(ArcSin, "arcsin", 1, kFloat, Same)                                 \
+  X(ArcCos, "arccos", 1, kFloat, Same)                                 \
+  X(ArcTan, "arctan", 1, kFloat, Same)                                 \
+  X(ArcTan2, "arctan2", 2, kFloat, Same)                               \
+  X(Hypot, "hypot", 2, kFloat, Same)                                   \
+  X(SinH, "sinh", 1, kFloat, Same)                                     \
+  X(CosH, "cosh", 1, kFloat, Same)                                     \
+  X(TanH, "tanh", 1, kFloat, Same)                                     \
+  X(ArcSinH, "arcsinh", 1, kFloat, Same)                               \
+  X(ArcCosH, "arccosh", 1, kFloat, Same)                               \
+  X(ArcTanH, "arctanh", 1, kFloat, Same)                               \
+  X(Rsqrt, "rsqrt", 1, kFloat, Same)                                   \
+  X(Erf, "erf", 1, kFloat, Same)                                       \
+  X(Sigmoid, "sigmoid", 1, kFloat, Same)                               \
+  X(Silu, "silu", 1, kFloat, Same)                                     \
+  X(Gelu, "gelu", 1, kFloat, Same)                                     \
+  X(IndexDivide, "index_divide", 2, kIndex, Same)    /* (u, n) */      \
+  X(IndexClamp, "index_clamp", 2, kIndex, Same)      /* (u, length) */ \
+  X(IndexReflect, "index_reflect", 2, kIndex, Same)  /* (u, length) */ \
+  X(IndexInRange, "index_in_range", 2, kIndex, Bool) /* (u, length) */
+
+#define PYCK_ENUMERATOR(name, ...) name,
+enum class DataType : std::uint8_t { PYCK_DATA_TYPES(PYCK_ENUMERATOR) };
+enum class Operation : std::uint8_t { PYCK_OPERATIONS(PYCK_ENUMERATOR) };
+#undef PYCK_ENUMERATOR
+
+struct DataTypeInfo {
+  const char* name;
+  const char* engine_type;
+  int bytes;
+  unsigned kind;
+};
+
+struct OperationInfo {
+  const char* functor;
+  const char* name;
+  int operands;
+  unsigned kinds;
+  Gives gives;
+};
+
+#define PYCK_ROW(enumerator, name, type, bytes, kind) DataTypeInfo{name, #type, bytes, kind},
+inline constexpr std::array data_types{PYCK_DATA_TYPES(PYCK_ROW)};
+#undef PYCK_ROW
+
+#define PYCK_ROW(functor, name, operands, kinds, gives) \
+  OperationInfo{#functor, name, operands, kinds, Gives::gives},
+inline constexpr std::array operations{PYCK_OPERATIONS(PYCK_ROW)};
+#undef PYCK_ROW
+
+constexpr const DataTypeInfo& info(DataType type) { return data_types[static_cast<int>(type)]; }
+constexpr const OperationInfo& info(Operation op) { return operations[static_cast<int>(op)]; }
+
+/// Whether `op` takes operands of one type and gives the other.
+constexpr bool is_defined(Operation op, DataType operand, DataType result) {
+  if ((info(op).kinds & info(operand).kind) == 0) return false;
+  switch (info(op).gives) {
+    case Gives::Same:
+      return result == operand;
+    case Gives::Bool:
+      return result == DataType::Bool;
+    case Gives::Part:
+      return result == (operand == DataType::Complex64    ? DataType::Float32
+                        : operand == DataType::Complex128 ? DataType::Float64
+                                                          : operand);
+    case Gives::Any:
+      break;
+  }
+  return true;
+}
+
+/// The bytes of one value of any data type, from the front.
+struct alignas(16) ScalarValue {
+  unsigned char bytes[16];
+};
+
+}  // namespace pyck

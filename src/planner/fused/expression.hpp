@@ -1,0 +1,87 @@
+// A fused job, as the caller states it: a graph of arrays, arithmetic and changes of index.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backends/operations.hpp"
+#include "ck/tensor_description/dynamic_descriptor.hpp"
+
+namespace pyck::fused {
+
+/// Limits on a job. Past one, building or planning throws std::invalid_argument.
+inline constexpr int kMaxArrays = 64;  ///< inputs and outputs together
+inline constexpr int kMaxScalars = 256;
+inline constexpr int kMaxNodes =
+    4096;  ///< also after a node is counted once for each way it is read
+inline constexpr int kMaxDepth = 1024;
+
+/// Strided memory. A plan serves any memory with these strides whose address is the same modulo 32.
+struct Array {
+  DataType type;
+  std::uintptr_t address;
+  std::vector<std::int64_t> lengths;
+  std::vector<std::int64_t> strides;  ///< in bytes
+};
+
+/// Each method that adds a node returns its number. Arrays and scalars are numbered separately, in
+/// the order in which they are added; inputs and outputs share the arrays' numbers.
+/// All throw std::invalid_argument if their operands do not fit together.
+class Expression {
+ public:
+  static constexpr int kNoFill = -1;
+
+  int input(Array array);
+
+  /// A value that is given when the plan runs. It, and arithmetic on scalars alone, fits any shape.
+  int scalar(DataType type);
+
+  /// The operands have one shape: broadcast them with `reindex` first.
+  int apply(Operation op, DataType result, const std::vector<int>& operands);
+
+  /// Reads `node` through one stage of transforms, whose valid indices must stay inside its shape.
+  /// Positions that a pad rejects take the value of `fill`, a node of the same type made of
+  /// scalars.
+  int reindex(int node, ck::DynamicStage stage, int fill = kNoFill);
+
+  /// Writes `node` to `array`, seen through `stages` (lowest first). Writes to padding are dropped.
+  /// Requires: the same type. Throws unless the stages are one-to-one.
+  void store(int node, Array array, std::vector<ck::DynamicStage> stages = {});
+
+  struct Node {
+    enum class Kind { Input, Scalar, Apply, Reindex } kind;
+    DataType type;
+    bool is_scalar = false;
+    std::vector<std::int64_t> lengths = {};
+    int depth = 0;
+    int slot = 0;  ///< of the array, the scalar or the stage
+    Operation op = Operation::Cast;
+    std::vector<int> operands = {};  ///< for Reindex: the node, and then the fill if any
+  };
+
+  struct Store {
+    int node;
+    int array;
+    std::vector<std::int64_t> lengths;
+    std::vector<ck::DynamicStage> stages;
+  };
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<Array>& arrays() const { return arrays_; }
+  const std::vector<ck::DynamicStage>& stages() const { return stages_; }
+  const std::vector<Store>& stores() const { return stores_; }
+  int scalar_count() const { return scalar_count_; }
+
+ private:
+  int add(Node node);
+  int add(Array array);
+  const Node& at(int node) const;
+
+  std::vector<Node> nodes_;
+  std::vector<Array> arrays_;
+  std::vector<ck::DynamicStage> stages_;
+  std::vector<Store> stores_;
+  int scalar_count_ = 0;
+};
+
+}  // namespace pyck::fused
