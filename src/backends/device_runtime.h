@@ -1,4 +1,4 @@
-/* The memory and streams of a device back end: the part of its C table that runs no instance. */
+/* The memory, streams and run-time kernels of a device back end. */
 #ifndef PYCK_BACKENDS_DEVICE_RUNTIME_H
 #define PYCK_BACKENDS_DEVICE_RUNTIME_H
 
@@ -39,6 +39,18 @@ typedef struct pyck_device_runtime {
    * is done already; any other must be passed to `finish_event`, which waits and destroys it. */
   pyck_status (*record_event)(int32_t device, void* stream, void** event);
   pyck_status (*finish_event)(int32_t device, void* event);
+
+  /* Ten times the major compute capability plus the minor one, or 0 for the host emulation. */
+  pyck_status (*find_architecture)(int32_t device, int32_t* architecture);
+
+  /* `image` is a cubin, or PTX that ends in a zero, that holds `pyck_kernel`; the caller may then
+   * free it. The emulation takes the address of `pyck_emulate`. The kernel serves every device
+   * that can run the image, and is never unloaded, since a CUDA graph may hold it. */
+  pyck_status (*load_kernel)(const void* image, void** kernel);
+
+  /* Queues the kernel, with a copy of `argument` as its only parameter. */
+  pyck_status (*launch_kernel)(int32_t device, void* kernel, int32_t grid_size, int32_t block_size,
+                               const void* argument, void* stream);
 } pyck_device_runtime;
 
 #ifdef __cplusplus

@@ -34,33 +34,42 @@ void check(cudaError_t error, const char* action) {
                            cudaGetErrorString(error) + " (" + cudaGetErrorName(error) + ")");
 }
 
-void check(CUresult error, const char* action) {
-  if (error == CUDA_SUCCESS) return;
-  throw std::runtime_error(std::string("CUDA could not ") + action + ": driver error " +
-                           std::to_string(error));
+/// The driver's functions are looked up by name, so that this library loads where there is none.
+template <typename Function>
+Function* find(const char* name) {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (!library) throw std::runtime_error("no NVIDIA driver (libcuda.so.1) was found");
+  void* function = dlsym(library, name);
+  if (!function) throw std::runtime_error(std::string("the NVIDIA driver is too old for ") + name);
+  return reinterpret_cast<Function*>(function);
 }
 
-/// The calls whose runtime counterparts would create a context on the thread's default device.
-/// They are looked up by name, so that this library loads where there is no driver.
-class Driver {
-  template <typename Function>
-  static Function* find(const char* name) {
-    void* library = dlopen("libcuda.so.1", RTLD_NOW);
-    void* function = library ? dlsym(library, name) : nullptr;
-    if (!function) throw std::runtime_error("no NVIDIA driver (libcuda.so.1) was found");
-    return reinterpret_cast<Function*>(function);
-  }
-
- public:
-  decltype(cuCtxGetCurrent)* get_context = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
-  decltype(cuCtxSetCurrent)* set_context = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
-  decltype(cuPointerGetAttributes)* get_pointer_attributes =
-      find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+/// The calls whose runtime counterparts would create a context on the thread's default device, or
+/// are missing from CUDA 12.0.
+struct Driver {
+#define PYCK_FIND(member, function) decltype(function)* member = find<decltype(function)>(#function)
+  PYCK_FIND(get_error_name, cuGetErrorName);
+  PYCK_FIND(get_context, cuCtxGetCurrent);
+  PYCK_FIND(set_context, cuCtxSetCurrent);
+  PYCK_FIND(get_pointer_attributes, cuPointerGetAttributes);
+  PYCK_FIND(load_library, cuLibraryLoadData);
+  PYCK_FIND(get_kernel, cuLibraryGetKernel);
+  PYCK_FIND(launch_kernel, cuLaunchKernel);
+#undef PYCK_FIND
 };
 
 const Driver& driver() {
   static const Driver instance;
   return instance;
+}
+
+void check(CUresult error, const char* action) {
+  if (error == CUDA_SUCCESS) return;
+  if (error == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfDeviceMemory();
+  const char* name = nullptr;
+  driver().get_error_name(error, &name);
+  throw std::runtime_error(std::string("CUDA could not ") + action + ": " +
+                           (name ? name : "driver error " + std::to_string(error)));
 }
 
 /// While any thread captures a graph, CUDA by default fails that capture at an allocation or a
@@ -243,6 +252,37 @@ pyck_status finish_event(std::int32_t device, void* event) {
   });
 }
 
+pyck_status find_architecture(std::int32_t device, std::int32_t* architecture) {
+  return guarded([&] {
+    *architecture = 10 * attribute(cudaDevAttrComputeCapabilityMajor, device) +
+                    attribute(cudaDevAttrComputeCapabilityMinor, device);
+  });
+}
+
+pyck_status load_kernel(const void* image, void** kernel) {
+  return guarded([&] {
+    const RelaxedCapture relaxed;
+    CUlibrary library = nullptr;
+    CUkernel found = nullptr;
+    check(driver().load_library(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0),
+          "load a compiled kernel");
+    check(driver().get_kernel(&found, library, "pyck_kernel"), "find a compiled kernel");
+    *kernel = found;
+  });
+}
+
+pyck_status launch_kernel(std::int32_t device, void* kernel, std::int32_t grid_size,
+                          std::int32_t block_size, const void* argument, void* stream) {
+  if (grid_size == 0) return PYCK_OK;
+  // The first launch on a device also copies the kernel there, hence the relaxed capture.
+  return on_device(device, [&] {
+    void* parameters[] = {const_cast<void*>(argument)};
+    check(driver().launch_kernel(static_cast<CUfunction>(kernel), grid_size, 1, 1, block_size, 1, 1,
+                                 0, as_stream(stream), parameters, nullptr),
+          "launch a compiled kernel");
+  });
+}
+
 }  // namespace
 
 const pyck_device_runtime device_runtime = {
@@ -257,6 +297,9 @@ const pyck_device_runtime device_runtime = {
     .synchronize = synchronize,
     .record_event = record_event,
     .finish_event = finish_event,
+    .find_architecture = find_architecture,
+    .load_kernel = load_kernel,
+    .launch_kernel = launch_kernel,
 };
 
 pyck_machine describe_device(std::int32_t device) {

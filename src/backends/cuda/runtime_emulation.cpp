@@ -87,6 +87,24 @@ pyck_status record_event(std::int32_t, void*, void** event) {
   return PYCK_OK;
 }
 
+pyck_status find_architecture(std::int32_t, std::int32_t* architecture) {
+  *architecture = 0;
+  return PYCK_OK;
+}
+
+pyck_status load_kernel(const void* image, void** kernel) {
+  *kernel = const_cast<void*>(image);
+  return PYCK_OK;
+}
+
+pyck_status launch_kernel(std::int32_t device, void* kernel, std::int32_t grid_size,
+                          std::int32_t block_size, const void* argument, void*) {
+  return guarded([&] {
+    check_device(device);
+    reinterpret_cast<void (*)(const void*, int, int)>(kernel)(argument, grid_size, block_size);
+  });
+}
+
 template <typename... Arguments>
 pyck_status nothing_to_wait_for(Arguments...) {
   return PYCK_OK;
@@ -106,6 +124,9 @@ const pyck_device_runtime device_runtime = {
     .synchronize = nothing_to_wait_for,
     .record_event = record_event,
     .finish_event = nothing_to_wait_for,
+    .find_architecture = find_architecture,
+    .load_kernel = load_kernel,
+    .launch_kernel = launch_kernel,
 };
 
 pyck_machine describe_device(std::int32_t device) {
