@@ -32,7 +32,9 @@ class HostContext {
   [[gnu::noinline]] explicit HostContext(void (*entry)()) : stack_(new char[kStackBytes]) {
     getcontext(&context_);
     context_.uc_stack.ss_sp = stack_.get();
-    context_.uc_stack.ss_size = kStackBytes;
+    // Stacks that all ended at the same place in a page would evict each other from the cache.
+    static thread_local size_t made = 0;
+    context_.uc_stack.ss_size = kStackBytes - made++ % 16 * 256;
     context_.uc_link = nullptr;
     makecontext(&context_, entry, 0);
   }

@@ -28,9 +28,6 @@ inline void check(cudaError_t status) {
 using stream_t = void*;
 #endif
 
-/// The most blocks that a grid can have along y or z.
-inline constexpr index_t kMaxGridSizeYZ = 65535;
-
 struct LaunchShape {
   dim3 grid_size;
   dim3 block_size;
@@ -92,6 +89,13 @@ void launch(void (*kernel)(Params...), const LaunchShape& shape, [[maybe_unused]
 #else
   EmulatedGrid::Run(shape.grid_size, shape.block_size, shape.shared_bytes,
                     [&] { kernel(args...); });
+#endif
+}
+
+/// Throws std::runtime_error if this thread's last launch, made by any means, was refused.
+inline void check_last_launch() {
+#if defined(CK_CUDA_COMPILER)
+  check(cudaPeekAtLastError());
 #endif
 }
 

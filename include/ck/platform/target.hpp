@@ -53,6 +53,13 @@ struct dim3 {
 #define CK_UNROLL(count) CK_PRAGMA(GCC unroll count)
 #endif
 
+// Has a host compiler inline all that a function calls, as a GPU compiler does unasked.
+#if defined(CK_CUDA_COMPILER)
+#define CK_FLATTEN
+#else
+#define CK_FLATTEN [[gnu::flatten]]
+#endif
+
 // Marks a type through which memory of any other type may be accessed.
 #if defined(__CUDACC_RTC__)
 #define CK_MAY_ALIAS
@@ -96,6 +103,9 @@ using long_index_t = int64_t;
 namespace platform {
 
 inline constexpr index_t kLanesPerWarp = 32;
+
+/// The most blocks that a grid can have along y or z.
+inline constexpr index_t kMaxGridSizeYZ = 65535;
 
 /// Stops the program, or the kernel, at a broken precondition.
 CK_HOST_DEVICE void trap() {

@@ -1,0 +1,28 @@
+// Execution-space keywords, and the scalar types.
+//
+// Nothing in ck_tile derives from a class of ck. The two have functions of the same names, and
+// argument-dependent lookup would find both.
+#pragma once
+
+#include "ck/utility/narrow_float.hpp"
+
+#define CK_TILE_HOST inline __host__
+#define CK_TILE_DEVICE inline __device__
+#define CK_TILE_HOST_DEVICE inline __host__ __device__
+
+namespace ck_tile {
+
+using ck::index_t;
+using ck::int8_t;
+using ck::long_index_t;
+using ck::remove_cvref_t;
+
+using half_t = ck::half_t;
+using fp16_t = half_t;
+using bf16_t = ck::bhalf_t;
+
+/// The bits of an 8-bit float. They can be moved and compared, and have no arithmetic.
+enum struct fp8_t : ck::uint8_t {};
+enum struct bf8_t : ck::uint8_t {};
+
+}  // namespace ck_tile
