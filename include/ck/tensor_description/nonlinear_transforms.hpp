@@ -70,7 +70,7 @@ struct Merge : TransformBase<Transform, LowLengths::Size(), 1, Map::NonLinear, L
       conditional_t<Method == Digits::ByMagicDivision, Divisor<Length>, PlainDivisor<Length>>;
 
   template <index_t... Ks>
-  static auto RadicesOf(Sequence<Ks...>)
+  __host__ __device__ static auto RadicesOf(Sequence<Ks...>)
       -> Tuple<Radix<remove_cvref_t<decltype(LowLengths{}[Number<Ks>{}])>>...>;
   using Radices = decltype(RadicesOf(iota_t<kRank>{}));
 

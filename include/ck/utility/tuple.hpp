@@ -27,6 +27,13 @@ struct TupleEntry {
 template <index_t I, typename T>
 struct TupleEntry<I, T&> {
   CK_HOST_DEVICE constexpr TupleEntry(FromValues, T& target) : address(&target) {}
+  constexpr TupleEntry(const TupleEntry&) = default;
+  // Assigns through the reference, as `tie(a) = tie(b)` must.
+  CK_HOST_DEVICE constexpr TupleEntry& operator=(const TupleEntry& other) {
+    *address = *other.address;
+    return *this;
+  }
+
   CK_HOST_DEVICE constexpr T& Get() const { return *address; }
 
   T* address;
@@ -111,8 +118,8 @@ struct Tuple {
   }
 
   // A member rather than a base, so that an entry which is itself a Tuple cannot be mistaken for
-  // one.
-  detail::TupleEntries<detail::iota_t<sizeof...(Ts)>, Ts...> entries_;
+  // one. Without the braces, nvcc finds no constexpr default constructor for a Tuple of constants.
+  detail::TupleEntries<detail::iota_t<sizeof...(Ts)>, Ts...> entries_{};
 
  private:
   template <typename Other, index_t... Is>

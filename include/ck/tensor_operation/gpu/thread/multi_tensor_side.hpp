@@ -16,7 +16,10 @@ template <typename Datas, typename Descs, typename SliceLengths, typename DimAcc
 class MultiTensorSide<Datas, Descs, SliceLengths, DimAccessOrder, VectorDim, Widths, ResetFlags,
                       Snake, Sequence<Is...>> {
  public:
+  using Descriptors = Descs;
+
   static constexpr index_t kSize = sizeof...(Is);
+  static constexpr index_t kRank = SliceLengths::Size();
 
   static_assert(remove_cvref_t<Descs>::Size() == kSize && Widths::Size() == kSize &&
                     ResetFlags::Size() == kSize,
@@ -31,6 +34,8 @@ class MultiTensorSide<Datas, Descs, SliceLengths, DimAccessOrder, VectorDim, Wid
 
   /// The slices of all the tensors, in registers.
   using Tiles = Tuple<ThreadTile<Data<Is>, Accesses<Is>>...>;
+  template <typename OtherAccesses>
+  using TilesCutAs = Tuple<ThreadTile<Data<Is>, OtherAccesses>...>;
 
   template <typename Origins>
   CK_HOST_DEVICE constexpr MultiTensorSide(const Descs& descs, const Origins& origins)
@@ -38,14 +43,14 @@ class MultiTensorSide<Datas, Descs, SliceLengths, DimAccessOrder, VectorDim, Wid
     static_assert(Origins::Size() == kSize, "give one origin for each tensor");
   }
 
-  template <index_t I>
-  CK_HOST_DEVICE constexpr Window<I>& operator()(Number<I> i) {
-    return windows_(i);
-  }
-
   template <typename Step>
   CK_HOST_DEVICE constexpr void Move(const Descs& descs, const Step& step) {
     (windows_(Number<Is>{}).Move(descs[Number<Is>{}], step), ...);
+  }
+
+  template <index_t I, typename Step>
+  CK_HOST_DEVICE constexpr void Move(const Descs& descs, Number<I> i, const Step& step) {
+    windows_(i).Move(descs[i], step);
   }
 
   /// Fills `tiles`, and calls `on_access(slice_index, is_valid)` for each access of each tensor.
@@ -53,6 +58,7 @@ class MultiTensorSide<Datas, Descs, SliceLengths, DimAccessOrder, VectorDim, Wid
   CK_HOST_DEVICE void Read(const Descs& descs, const Buffers& bufs, Tiles& tiles,
                            OnAccess on_access) {
     static_for<0, kSize, 1>{}([&](auto i) {
+      require_buffer_of<Data<decltype(i)::value>, decltype(bufs[i])>();
       windows_(i).Read(descs[i], bufs[i], [&](auto index, const auto& vector, bool is_valid) {
         tiles(i).VectorAt(index) = vector;
         on_access(index, is_valid);
@@ -65,6 +71,7 @@ class MultiTensorSide<Datas, Descs, SliceLengths, DimAccessOrder, VectorDim, Wid
   CK_HOST_DEVICE void Write(const Descs& descs, const Buffers& bufs, const Tiles& tiles) {
     static_assert(Ops::Size() == kSize, "give one in-memory operation for each destination");
     static_for<0, kSize, 1>{}([&](auto i) {
+      require_buffer_of<Data<decltype(i)::value>, decltype(bufs[i])>();
       constexpr auto op = static_cast<InMemoryDataOperationEnum>(Ops::At(decltype(i)::value));
       windows_(i).template Write<op>(descs[i], bufs[i],
                                      [&](auto index) { return tiles[i].VectorAt(index); });
@@ -73,6 +80,56 @@ class MultiTensorSide<Datas, Descs, SliceLengths, DimAccessOrder, VectorDim, Wid
 
  private:
   Tuple<Window<Is>...> windows_;
+};
+
+/// The two sides of a transfer and its functor: all but how it runs.
+template <typename Srcs, typename Dsts, typename ElementwiseOperation>
+class MultiTensorTransfer {
+ public:
+  static constexpr index_t nDim = Srcs::kRank;
+  using Index = MultiIndex<nDim>;
+  using SrcDescriptors = typename Srcs::Descriptors;
+  using DstDescriptors = typename Dsts::Descriptors;
+  using Operation = ElementwiseOperation;
+
+  template <typename SrcOrigins, typename DstOrigins>
+  CK_HOST_DEVICE constexpr MultiTensorTransfer(const SrcDescriptors& src_descs,
+                                               const SrcOrigins& src_slice_origins,
+                                               const DstDescriptors& dst_descs,
+                                               const DstOrigins& dst_slice_origins,
+                                               const Operation& element_op)
+      : srcs_(src_descs, src_slice_origins),
+        dsts_(dst_descs, dst_slice_origins),
+        element_op_(element_op) {}
+
+  template <typename Origins>
+  CK_HOST_DEVICE void SetSrcSliceOrigins(const SrcDescriptors& src_descs, const Origins& origins) {
+    srcs_ = Srcs(src_descs, origins);
+  }
+
+  template <typename Origins>
+  CK_HOST_DEVICE void SetDstSliceOrigins(const DstDescriptors& dst_descs, const Origins& origins) {
+    dsts_ = Dsts(dst_descs, origins);
+  }
+
+  /// `how` is a step for all the tensors, or the Number of one tensor and then its step.
+  template <typename... How>
+  CK_HOST_DEVICE void MoveSrcSliceWindow(const SrcDescriptors& src_descs, const How&... how) {
+    srcs_.Move(src_descs, how...);
+  }
+
+  template <typename... How>
+  CK_HOST_DEVICE void MoveDstSliceWindow(const DstDescriptors& dst_descs, const How&... how) {
+    dsts_.Move(dst_descs, how...);
+  }
+
+ protected:
+  using SrcSide = Srcs;
+  using DstSide = Dsts;
+
+  Srcs srcs_;
+  Dsts dsts_;
+  Operation element_op_;
 };
 
 /// Calls `op(y_0, ..., x_0, ...)` on the scalars at one index of two Tuples of tiles.

@@ -37,6 +37,14 @@ struct SliceAccesses {
     static_for<0, kWidth, 1>{}([&](auto lane) { f(First{} + LaneStep{} * lane, lane); });
   }
 
+  /// The vector of one access, whose lanes `f(lane, slice_index)` sets.
+  template <typename T, typename First, typename F>
+  CK_HOST_DEVICE static constexpr auto MakeVector(First first, F f) {
+    raw_vector_t<remove_cv_t<T>, kWidth> vector{};
+    ForEachLane(first, [&](auto index, auto lane) { f(lane_of(vector, lane), index); });
+    return vector;
+  }
+
   /// Calls `f(slice_index)` for each scalar of the slice, in order of access.
   template <typename F>
   CK_HOST_DEVICE static constexpr void ForEachScalar(F f) {
@@ -45,6 +53,12 @@ struct SliceAccesses {
     });
   }
 };
+
+template <typename Data, typename Buffer>
+CK_HOST_DEVICE constexpr void require_buffer_of() {
+  static_assert(is_same_v<remove_cv_t<typename remove_cvref_t<Buffer>::type>, remove_cv_t<Data>>,
+                "the buffer must hold the data type that the transfer is given for that side");
+}
 
 /// A slice's place in a tensor that lies in a DynamicBuffer. The descriptor is not stored.
 ///
@@ -92,18 +106,21 @@ class SliceWindow {
     if constexpr (ResetAfterWalk) coord_ = start;
   }
 
-  /// Loads each access from `buf`, and calls `f(slice_index, vector, is_valid)`.
+  /// Loads each access from `buf`, `shift` elements further on, and calls `f(slice_index, vector,
+  /// is_valid)`.
   template <typename Buffer, typename F>
-  CK_HOST_DEVICE void Read(const Descriptor& desc, const Buffer& buf, F f) {
+  CK_HOST_DEVICE void Read(const Descriptor& desc, const Buffer& buf, F f, long_index_t shift = 0) {
+    static_assert(Buffer::IsDynamicBuffer(), "this side of the transfer must be a DynamicBuffer");
     using Vector = raw_vector_t<remove_cv_t<typename Buffer::type>, Accesses::kWidth>;
     Walk(desc, [&](auto index, auto offset, bool is_valid) {
-      f(index, buf.template Get<Vector>(offset, is_valid), is_valid);
+      f(index, buf.template Get<Vector>(offset + shift, is_valid), is_valid);
     });
   }
 
   /// Applies the vector `f(slice_index)` to `buf` at each access.
   template <InMemoryDataOperationEnum Op, typename Buffer, typename F>
   CK_HOST_DEVICE void Write(const Descriptor& desc, const Buffer& buf, F f) {
+    static_assert(Buffer::IsDynamicBuffer(), "this side of the transfer must be a DynamicBuffer");
     using Vector = raw_vector_t<typename Buffer::type, Accesses::kWidth>;
     Walk(desc, [&](auto index, auto offset, bool is_valid) {
       buf.template Update<Op, Vector>(offset, is_valid, f(index));
