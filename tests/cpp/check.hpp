@@ -29,6 +29,12 @@
   static const check::Test name##_test(#name, &name); \
   static void name()
 
+/// A test that runs only when it is named, since it exchanges arrays with a Python test.
+#define SERVICE(name)                                       \
+  static void name();                                       \
+  static const check::Test name##_test(#name, &name, true); \
+  static void name()
+
 /// A test whose body runs as the one thread of a kernel.
 #define KERNEL_TEST(name)                            \
   __global__ void name##_kernel();                   \
@@ -139,7 +145,8 @@ void send(const std::vector<T>& values) {
 }
 
 struct Test {
-  Test(const char* test_name, void (*test_body)()) : name(test_name), body(test_body) {
+  Test(const char* test_name, void (*test_body)(), bool on_request = false)
+      : name(test_name), body(test_body), only_on_request(on_request) {
     all().push_back(this);
   }
   static std::vector<const Test*>& all() {
@@ -149,6 +156,7 @@ struct Test {
 
   const char* name;
   void (*body)();
+  bool only_on_request;
 };
 
 inline int count_failures() {
@@ -165,7 +173,7 @@ int main(int argc, char** argv) {
   if (argc > 2) check::replies = std::fopen(argv[2], "wb");
   int ran = 0, failures = 0;
   for (const check::Test* test : check::Test::all()) {
-    if (argc > 1 && std::strcmp(argv[1], test->name) != 0) continue;
+    if (argc > 1 ? std::strcmp(argv[1], test->name) != 0 : test->only_on_request) continue;
     test->body();
     ran += 1;
     if (check::count_failures() > failures) std::printf("FAILED %s\n", test->name);

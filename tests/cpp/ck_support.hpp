@@ -25,7 +25,7 @@ template <typename X, typename Y>
 CK_HOST_DEVICE constexpr bool equal(const X& x, const Y& y) {
   static_assert(X::Size() == Y::Size());
   bool same = true;
-  static_for<0, X::Size(), 1>{}([&](auto k) { same &= x[k] == y[k]; });
+  static_for<0, X::Size(), 1>{}([&](auto k) { same &= 1.0 * x[k] == 1.0 * y[k]; });
   return same;
 }
 

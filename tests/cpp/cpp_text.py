@@ -21,7 +21,9 @@ def number(value):
 
 def numbers(values):
     """A comma-separated list, with nested lists flattened."""
-    return ", ".join(numbers(v) if isinstance(v, list) else number(v) for v in values if v != [])
+    return ", ".join(
+        filter(None, (numbers(v) if isinstance(v, list) else number(v) for v in values))
+    )
 
 
 def sequence(values):

@@ -75,12 +75,28 @@ struct DotProduct
   template <typename LowIdx, typename UpIdx>
   CK_HOST_DEVICE constexpr void CalculateLowerIndex(LowIdx& idx_low, const UpIdx& idx_up) const {
     idx_low(Number<0>{}) = 0;
-    static_for<0, UpLengths::Size(), 1>{}([&](auto k) {
-      idx_low(Number<0>{}) += upper_entry<decltype(k)::value>(idx_low, idx_up) * coefficients_[k];
-    });
+    static_for<0, UpLengths::Size(), 1>{}(
+        [&](auto k) { AddProduct(idx_low(Number<0>{}), idx_up[k], coefficients_[k]); });
+  }
+
+  template <typename LowDiff, typename UpDiff, typename LowIdx, typename UpIdx, index_t Hack>
+  CK_HOST_DEVICE constexpr void UpdateLowerIndex(LowDiff& idx_diff_low, const UpDiff& idx_diff_up,
+                                                 LowIdx& idx_low, const UpIdx&,
+                                                 Number<Hack>) const {
+    CalculateLowerIndex(idx_diff_low, idx_diff_up);
+    AddProduct(idx_low(Number<0>{}), idx_diff_low[Number<0>{}], 1);
   }
 
  private:
+  // The masked overhang of an edge tile can lie many long strides past the data. Its offsets then
+  // wrap, without undefined behaviour, and are right again once the coordinate is back.
+  template <typename T, typename X, typename Y>
+  CK_HOST_DEVICE static constexpr void AddProduct(T& sum, X x, Y y) {
+    using U = conditional_t<is_known_at_compile_time<Coefficients>::value, T,
+                            conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>;
+    sum = static_cast<T>(static_cast<U>(sum) + static_cast<U>(x) * static_cast<U>(y));
+  }
+
   UpLengths up_lengths_{};
   Coefficients coefficients_{};
 };
