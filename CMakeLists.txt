@@ -24,3 +24,10 @@ add_subdirectory(src/backends)
 add_subdirectory(src/pyck)
 
 install(DIRECTORY include/ DESTINATION pyck/include)
+install(FILES cmake/pyckConfig.cmake DESTINATION pyck/cmake)
+if(SKBUILD_PROJECT_VERSION) # It comes from pyproject.toml, which plain CMake does not read.
+  include(CMakePackageConfigHelpers)
+  write_basic_package_version_file(pyckConfigVersion.cmake VERSION ${SKBUILD_PROJECT_VERSION}
+                                   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/pyckConfigVersion.cmake" DESTINATION pyck/cmake)
+endif()

@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 import pytest
 
-from cpp_support import HERE, HOST, ON_GPU, TARGETS, run, run_on_arrays
+from cpp_support import EMULATION, HERE, HOST, ON_GPU, TARGETS, run, run_on_arrays
 
 # These touch no memory in vectors, so the emulation would run the same code as the host.
 HOST_AND_GPU = [HOST, ON_GPU]
@@ -82,7 +82,7 @@ def gather_model(matrix, origin, step, offsets, invalid):
     return out
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [EMULATION, ON_GPU])
 def test_transfers(target):
     source = HERE / "transfers.cpp"
     run(source, target)

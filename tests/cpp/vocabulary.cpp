@@ -76,6 +76,15 @@ KERNEL_TEST(loops_go_in_order) {
   CHECK(next == 12);
 }
 
+TEST(host_code_can_pass_its_own_lambdas) {
+  std::vector<index_t> seen;
+  static_for<0, 2, 1>{}([&](auto i) { seen.push_back(i); });
+  static_ford<Sequence<1, 2>>{}([&](auto i) { seen.push_back(2 + i[I1]); });
+  const auto last_two = generate_tuple([&](auto i) { return seen.at(2 + i); }, I2);
+  unpack([&](index_t a, index_t b) { seen.push_back(a + b); }, last_two);
+  CHECK(seen == std::vector<index_t>{0, 1, 2, 3, 5});
+}
+
 KERNEL_TEST(magic_division_is_division) {
   constexpr auto seven = MagicDivision::CalculateMagicNumbers(Number<7>{});
   static_assert(is_known_at_compile_time<decltype(seven)>::value && seven[I1] == 3);

@@ -28,6 +28,17 @@ template <>
 struct BitsOf<4> {
   using type = uint32_t;
 };
+
+/// Whether X has the size and the alignment of some bits_t.
+template <typename X>
+inline constexpr bool kIsAlignedAsBits =
+    (sizeof(X) & (sizeof(X) - 1)) == 0 && alignof(X) >= (sizeof(X) < 16 ? sizeof(X) : 16);
+
+/// Has no `type` for what simd.hpp must load and store by itself.
+template <typename X>
+struct OnDeviceToo {
+  using type = bool;
+};
 }  // namespace detail
 
 /// A type that holds `Bytes` bytes, a power of two, and means nothing by them.
@@ -45,10 +56,10 @@ CK_HOST_DEVICE bool can_access([[maybe_unused]] const void* address) {
 }
 
 /// Reads an X, in as few accesses as the target allows. Requires: can_access<X>(address).
-template <typename X>
+template <typename X, typename detail::OnDeviceToo<X>::type = true>
 CK_HOST_DEVICE X load(const void* address) {
 #if defined(CK_CUDA_DEVICE)
-  if constexpr (alignof(X) >= alignof(bits_t<sizeof(X)>)) {
+  if constexpr (detail::kIsAlignedAsBits<X>) {
     return bit_cast<X>(*static_cast<const bits_t<sizeof(X)>*>(address));
   } else {
     return *static_cast<const X*>(address);
@@ -62,10 +73,10 @@ CK_HOST_DEVICE X load(const void* address) {
 }
 
 /// Writes an X, in as few accesses as the target allows. Requires: can_access<X>(address).
-template <typename X>
+template <typename X, typename detail::OnDeviceToo<X>::type = true>
 CK_HOST_DEVICE void store(void* address, const X& x) {
 #if defined(CK_CUDA_DEVICE)
-  if constexpr (alignof(X) >= alignof(bits_t<sizeof(X)>)) {
+  if constexpr (detail::kIsAlignedAsBits<X>) {
     *static_cast<bits_t<sizeof(X)>*>(address) = bit_cast<bits_t<sizeof(X)>>(x);
   } else {
     *static_cast<X*>(address) = x;

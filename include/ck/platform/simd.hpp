@@ -1,6 +1,7 @@
 // CPU vectors and cache control, for the instruction set that the compiler was told to use.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 
 #include "ck/platform/memory.hpp"
@@ -41,6 +42,35 @@ template <index_t Bytes, typename T = uint8_t>
 using simd_t = typename detail::SimdOf<T, Bytes>::type;
 
 using simd_lane_t = simd_t<kSimdLaneBytes>;
+
+#if defined(CK_CUDA_COMPILER)
+// nvcc allows no compiler vectors in a function that is also for the device.
+namespace detail {
+template <>
+struct OnDeviceToo<simd_t<16>> {};
+template <>
+struct OnDeviceToo<simd_t<32>> {};
+template <>
+struct OnDeviceToo<simd_t<64>> {};
+
+template <typename X>
+using if_simd_t = std::enable_if_t<std::is_same_v<X, simd_t<16>> || std::is_same_v<X, simd_t<32>> ||
+                                       std::is_same_v<X, simd_t<64>>,
+                                   int>;
+}  // namespace detail
+
+template <typename X, detail::if_simd_t<X> = 0>
+X load(const void* address) {
+  X vector;
+  __builtin_memcpy(&vector, address, sizeof vector);
+  return vector;
+}
+
+template <typename X, detail::if_simd_t<X> = 0>
+void store(void* address, const X& vector) {
+  __builtin_memcpy(address, &vector, sizeof vector);
+}
+#endif
 
 /// A vector whose lane k is read from `address_of(k)`.
 template <index_t Bytes, typename AddressOf>

@@ -60,6 +60,14 @@ struct dim3 {
 #define CK_FLATTEN [[gnu::flatten]]
 #endif
 
+// Goes before a function template for both sides that calls what it is given, so that host code
+// can give it a lambda of its own.
+#if defined(__NVCC__) && !defined(__CUDACC_RTC__)
+#define CK_CALLS_EITHER_SIDE CK_PRAGMA(nv_exec_check_disable)
+#else
+#define CK_CALLS_EITHER_SIDE
+#endif
+
 // Marks a type through which memory of any other type may be accessed.
 #if defined(__CUDACC_RTC__)
 #define CK_MAY_ALIAS

@@ -7,10 +7,18 @@ namespace ck {
 
 namespace detail {
 
+CK_CALLS_EITHER_SIDE
 template <typename F, index_t... Is>
 CK_HOST_DEVICE constexpr void for_each_number([[maybe_unused]] F& f, Sequence<Is...>) {
   // A list rather than a fold, which clang limits to 256 terms.
   [[maybe_unused]] const bool in_order[] = {true, (static_cast<void>(f(Number<Is>{})), true)...};
+}
+
+/// `f(arguments...)`, for use inside a lambda, which cannot be marked as this is.
+CK_CALLS_EITHER_SIDE
+template <typename F, typename... Arguments>
+CK_HOST_DEVICE constexpr decltype(auto) call(F& f, const Arguments&... arguments) {
+  return f(arguments...);
 }
 
 /// The product of the entries of `Lengths` after position k.
@@ -55,8 +63,9 @@ template <typename Lengths>
 struct static_ford {
   template <typename F>
   CK_HOST_DEVICE constexpr void operator()(F f) const {
-    static_for<0, Lengths::Product(), 1>{}(
-        [&](auto n) { f(detail::row_major_index<remove_cv_t<Lengths>, decltype(n)::value>()); });
+    static_for<0, Lengths::Product(), 1>{}([&](auto n) {
+      detail::call(f, detail::row_major_index<remove_cv_t<Lengths>, decltype(n)::value>());
+    });
   }
 };
 

@@ -17,7 +17,7 @@ CK_HOST_DEVICE void transpose_by_interleaving(Row (&rows)[N], Interleave interle
     Row next[N];
     static_for<0, N, 1>{}([&](auto i) {
       constexpr index_t I = decltype(i)::value;
-      next[I] = interleave(rows[I / 2], rows[I / 2 + N / 2], Number<I % 2>{});
+      next[I] = detail::call(interleave, rows[I / 2], rows[I / 2 + N / 2], Number<I % 2>{});
     });
     static_for<0, N, 1>{}([&](auto i) { rows[i] = next[i]; });
   }

@@ -8,16 +8,19 @@ namespace ck {
 
 namespace detail {
 
+CK_CALLS_EITHER_SIDE
 template <typename F, index_t... Is>
 CK_HOST_DEVICE constexpr auto generate([[maybe_unused]] F& f, Sequence<Is...>) {
   return ck::make_tuple(f(Number<Is>{})...);
 }
 
+CK_CALLS_EITHER_SIDE
 template <typename F, index_t... Is>
 CK_HOST_DEVICE constexpr auto generate_references([[maybe_unused]] F& f, Sequence<Is...>) {
   return ck::tie(f(Number<Is>{})...);
 }
 
+CK_CALLS_EITHER_SIDE
 template <typename F, typename List, index_t... Is>
 CK_HOST_DEVICE constexpr decltype(auto) unpack_at(F& f, [[maybe_unused]] List& list,
                                                   Sequence<Is...>) {

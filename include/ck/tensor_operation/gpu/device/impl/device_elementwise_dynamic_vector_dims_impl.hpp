@@ -24,8 +24,6 @@ struct DeviceElementwiseImpl
  private:
   using View = ck::detail::MatrixView<NumDim>;
   using List = typename View::List;
-  using Inputs = ck::detail::iota_t<NumInput>;
-  using Outputs = ck::detail::iota_t<NumOutput>;
   using Widths = decltype(merge_sequences(InScalarPerVectorSeq{}, OutScalarPerVectorSeq{}));
 
   static_assert(NumDim >= 1 && NumInput >= 1 && NumOutput >= 1,
@@ -140,22 +138,25 @@ struct DeviceElementwiseImpl
 
   template <index_t DstVectorDim>
   static float Launch(const Argument& arg, const StreamConfig& stream_config) {
-    using ck::detail::tuple_on_host;
     auto describe = [view = ViewOf(arg)](const List& strides) {
       return view.template MakeDescriptor<M0PerThread, M1PerThread>(strides);
     };
-    auto in_descs =
-        tuple_on_host(Inputs{}, [&](auto i) { return describe(arg.inStridesArray_[i]); });
-    auto out_descs =
-        tuple_on_host(Outputs{}, [&](auto i) { return describe(arg.outStridesArray_[i]); });
-    auto ins = tuple_on_host(Inputs{}, [&](auto i) {
-      using Data = tuple_element_t<decltype(i)::value, InDataTypeTuple>;
-      return static_cast<const Data*>(arg.in_dev_buffers_[i]);
-    });
-    auto outs = tuple_on_host(Outputs{}, [&](auto i) {
-      using Data = tuple_element_t<decltype(i)::value, OutDataTypeTuple>;
-      return static_cast<Data*>(arg.out_dev_buffers_[i]);
-    });
+    auto in_descs = generate_tuple([&](auto i) { return describe(arg.inStridesArray_[i]); },
+                                   Number<NumInput>{});
+    auto out_descs = generate_tuple([&](auto i) { return describe(arg.outStridesArray_[i]); },
+                                    Number<NumOutput>{});
+    auto ins = generate_tuple(
+        [&](auto i) {
+          using Data = tuple_element_t<decltype(i)::value, InDataTypeTuple>;
+          return static_cast<const Data*>(arg.in_dev_buffers_[i]);
+        },
+        Number<NumInput>{});
+    auto outs = generate_tuple(
+        [&](auto i) {
+          using Data = tuple_element_t<decltype(i)::value, OutDataTypeTuple>;
+          return static_cast<Data*>(arg.out_dev_buffers_[i]);
+        },
+        Number<NumOutput>{});
 
     using TileMap = BlockToCTileMap_M00_N0_M01Adapt<M0PerBlock, M1PerBlock>;
     using Gridwise =

@@ -8,12 +8,6 @@
 
 namespace ck::detail {
 
-/// As generate_tuple, which under nvcc may not call a function that is only for the host.
-template <index_t... Is, typename F>
-auto tuple_on_host(Sequence<Is...>, F f) {
-  return ck::make_tuple(f(Number<Is>{})...);
-}
-
 /// The columns are the fastest dimension of the first input. The rows merge all the others, with
 /// the fastest of the first output last.
 template <index_t NumDim>
@@ -101,7 +95,7 @@ class MatrixView {
     }
     if (IsTransposing()) arranged[kRank - 2] = values[out_fastest_];
     arranged[kRank - 1] = values[in_fastest_];
-    return tuple_on_host(iota_t<kRank>{}, [&](auto k) { return arranged[k]; });
+    return generate_tuple([&](auto k) { return arranged[k]; }, Number<kRank>{});
   }
 
   static std::string ToText(const List& values) {

@@ -1,0 +1,124 @@
+"""Every header compiles alone, without warnings; and the device headers compile under NVRTC."""
+
+import ctypes
+import functools
+import importlib.metadata
+import os
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatch
+
+import pytest
+
+from cpp_support import (
+    COMMON_FLAGS,
+    HERE,
+    INCLUDE,
+    NVCC_WARNINGS,
+    WARNINGS,
+    as_file,
+    execute,
+    require,
+)
+
+HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp"))
+
+# These use the standard library or CPU vectors. NVRTC must take all the others.
+HOST_ONLY = [
+    "*/host_*",
+    "*/stream_config.hpp",
+    "ck/platform/launch.hpp",
+    "ck/platform/simd.hpp",
+    "ck/tensor_description/dynamic_*",
+    "ck/tensor_operation/cpu/*",
+    "ck/tensor_operation/gpu/device/*",
+    "ck_tile/host*",
+]
+DEVICE_HEADERS = [h for h in HEADERS if not any(fnmatch(h, pattern) for pattern in HOST_ONLY)]
+
+FRONT_ENDS = {
+    "g++": [*WARNINGS, "-Wpedantic", "-fsyntax-only"],
+    "clang++": [*WARNINGS, "-Wpedantic", "-fsyntax-only"],
+    "nvcc": [*NVCC_WARNINGS, "-x", "cu", "-ptx"],
+}
+
+
+def including(*headers):
+    return "".join(f'#include "{header}"\n' for header in headers)
+
+
+def in_parallel(function, items):
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(function, items))
+
+
+@pytest.mark.parametrize("compiler", FRONT_ENDS)
+def test_each_header_compiles_alone_and_all_compile_together(compiler):
+    command = [require(compiler), *COMMON_FLAGS, *FRONT_ENDS[compiler]]
+    files = [as_file(text) for text in [*map(including, HEADERS), including(*HEADERS)]]
+
+    assert {"ck/ck.hpp", "ck_tile/core.hpp"} < set(HEADERS)
+    in_parallel(lambda file: execute([*command, file], cwd=file.parent), files)
+
+
+@functools.cache
+def load_nvrtc():
+    try:
+        files = importlib.metadata.files("nvidia-cuda-nvrtc")
+    except importlib.metadata.PackageNotFoundError:
+        pytest.skip("nvidia-cuda-nvrtc is not installed")
+    # NVRTC opens its built-ins by name alone, so they must be loaded already.
+    paths = [
+        file.locate()
+        for pattern in ("libnvrtc-builtins.so*", "libnvrtc.so*")
+        for file in files
+        if fnmatch(file.name, pattern)
+    ]
+    return [ctypes.CDLL(path) for path in paths][-1]
+
+
+def compile_with_nvrtc(source):
+    """The PTX of a source that must compile without a word from the compiler."""
+    nvrtc, program = load_nvrtc(), ctypes.c_void_p()
+
+    def fetch(what):
+        size = ctypes.c_size_t()
+        getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
+        text = ctypes.create_string_buffer(size.value)
+        getattr(nvrtc, f"nvrtcGet{what}")(program, text)
+        return text.value.decode()
+
+    options = [flag.encode() for flag in [*COMMON_FLAGS, "-arch=compute_80", "-default-device"]]
+    assert not nvrtc.nvrtcCreateProgram(
+        ctypes.byref(program), source.encode(), b"test.cu", 0, None, None
+    )
+    try:
+        status = nvrtc.nvrtcCompileProgram(
+            program, len(options), (ctypes.c_char_p * len(options))(*options)
+        )
+        if status != 0 or fetch("ProgramLog"):
+            pytest.fail(f"{source[:200]}\n{fetch('ProgramLog')[:8000]}", pytrace=False)
+        return fetch("PTX")
+    finally:
+        nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+
+
+def test_each_device_header_compiles_alone_under_nvrtc():
+    assert "ck/tensor_operation/gpu/grid/gridwise_elementwise_2d.hpp" in DEVICE_HEADERS
+    load_nvrtc()
+
+    in_parallel(compile_with_nvrtc, map(including, DEVICE_HEADERS))
+
+
+def test_kernels_compile_under_nvrtc_to_vector_accesses_and_shuffles():
+    kernels = compile_with_nvrtc((HERE / "nvrtc_kernels.cu").read_text()).split(".entry ")[1:]
+
+    def code_of(name):
+        (code,) = (kernel for kernel in kernels if f"{len(name)}{name}" in kernel.split("(")[0])
+        return code
+
+    for name in ("kernel_elementwise", "kernel_elementwise_dual", "kernel_batched_elementwise"):
+        assert "ld.global.v4" in code_of(name).replace(".nc", "")
+        assert "st.global.v4" in code_of(name)
+    assert "cp.async" in code_of("kernel_lds_permute")
+    for instruction in ("ld.global.v4", "shfl.sync", ".global.add.f32"):
+        assert instruction in code_of("threadwise").replace(".nc", "")
