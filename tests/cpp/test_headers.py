@@ -58,6 +58,9 @@ def test_each_header_compiles_alone_and_all_compile_together(compiler):
 
     assert {"ck/ck.hpp", "ck_tile/core.hpp"} < set(HEADERS)
     in_parallel(lambda file: execute([*command, file], cwd=file.parent), files)
+    if compiler == "nvcc":  # -ptx leaves out the host's pass
+        command[command.index("-ptx")] = "-c"
+        execute([*command, files[-1]], cwd=files[-1].parent)
 
 
 @functools.cache

@@ -114,6 +114,22 @@ KERNEL_TEST(v7r2_packs_lanes_and_zeroes_what_is_invalid) {
   check_packs<2, 2>();
 }
 
+KERNEL_TEST(v7r2_writes_several_destinations) {
+  float a[2] = {5, 7}, b[2] = {1, 2}, sums[2] = {}, differences[2] = {100, 200};
+  const auto descs = make_tuple(static_packed<2>(), static_packed<2>());
+  const auto origins = make_tuple(make_multi_index(0), make_multi_index(0));
+  using Floats = Tuple<float, float>;
+  ThreadwiseTensorSliceTransfer_v7r2<Floats, Floats, decltype(descs), decltype(descs), op::SumDiff,
+                                     Sequence<int(InMemory::Set), int(InMemory::Add)>, Sequence<2>,
+                                     Sequence<0>, Sequence<0>, 0, 0, 1, 2, Sequence<1, 1>,
+                                     Sequence<1, 1>>
+      transfer(descs, origins, descs, origins, {});
+  auto view = [](float* p) { return make_dynamic_buffer<AddressSpaceEnum::Generic>(p, 2); };
+  transfer.Run(descs, make_tuple(view(a), view(b)), descs,
+               make_tuple(view(sums), view(differences)));
+  CHECK(sums[0] == 6 && sums[1] == 9 && differences[0] == 104 && differences[1] == 205);
+}
+
 KERNEL_TEST(v3_honours_its_in_memory_operation) {
   float from[6] = {1.5, 2.5, 3.5, 4.5, 5.5, 6.5};
   int32_t to[6] = {10, 20, 30, 40, 50, 60};

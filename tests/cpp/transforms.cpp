@@ -125,6 +125,10 @@ KERNEL_TEST(sizes_do_not_wrap) {
   const auto strided = make_naive_tensor_descriptor(lengths, make_tuple(65536, 1));
   CHECK(strided.GetElementSpaceSize() == 1ll << 32 && strided.GetElementSize() == 1ll << 32);
   CHECK(make_naive_tensor_descriptor_packed(lengths).GetElementSpaceSize() == 1ll << 32);
+  const auto adaptor =
+      make_single_stage_tensor_adaptor(make_tuple(make_xor_transform(lengths)),
+                                       make_tuple(Sequence<0, 1>{}), make_tuple(Sequence<0, 1>{}));
+  CHECK(adaptor.GetElementSize() == 1ll << 32);
 }
 
 // In a constant expression, overflow would be an error.

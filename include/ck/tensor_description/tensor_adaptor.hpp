@@ -24,7 +24,7 @@ struct TensorAdaptor : detail::TransformChain<Transforms, LowerDimensionHiddenId
   }
 
   CK_HOST_DEVICE constexpr auto GetElementSize() const {
-    return detail::product(this->GetTopLengths(), Number<1>{});
+    return this->template GetTopSize<index_t>();
   }
 
   template <typename TopIdx>

@@ -48,11 +48,7 @@ struct TensorDescriptor : detail::TransformChain<Transforms, LowerDimensionIdss,
 
   /// The product of the lengths: a Number if they are static, and 64 bits wide otherwise.
   CK_HOST_DEVICE constexpr auto GetElementSize() const {
-    if constexpr (is_known_at_compile_time<decltype(this->GetTopLengths())>::value) {
-      return detail::product(this->GetTopLengths(), integral_constant<Index, 1>{});
-    } else {
-      return detail::product(this->GetTopLengths(), LongNumber<1>{});
-    }
+    return this->template GetTopSize<Index>();
   }
 
   CK_HOST_DEVICE constexpr ElementSpaceSize GetElementSpaceSize() const {

@@ -76,6 +76,15 @@ struct TransformChain {
     return GetTopLengths(iota_t<TopIds::Size()>{});
   }
 
+  /// The product of the top lengths: a constant of type `Index` if they are static, and 64 bits
+  /// wide otherwise.
+  template <typename Index>
+  CK_HOST_DEVICE constexpr auto GetTopSize() const {
+    constexpr bool is_static = is_known_at_compile_time<decltype(GetTopLengths())>::value;
+    return product(GetTopLengths(),
+                   integral_constant<conditional_t<is_static, Index, long_index_t>, 1>{});
+  }
+
  private:
   template <index_t... Ts>
   CK_HOST_DEVICE static constexpr bool AreStatic(Sequence<Ts...>) {
