@@ -22,13 +22,28 @@ endfunction()
 
 set(host_compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
+# No arithmetic step is fused with another. Neither errno nor the exception flags are ever read,
+# which lets selections and square roots vectorise. The rest keeps GCC from turning selections into
+# branches before it does so, and from compiling each loop again for shorter vectors.
+set(block_functions cpu/block_functions.cpp cpu/block_functions_casts.cpp)
+set(block_options -O2 -ffp-contract=off -fno-math-errno -fno-trapping-math)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND block_options -ftree-vectorize -fvect-cost-model=dynamic -fno-thread-jumps
+                            -fno-tree-pre -fno-tree-sink --param=vect-epilogues-nomask=0)
+else()
+  list(APPEND block_options -Wno-pass-failed)
+endif()
+set_source_files_properties(${block_functions} PROPERTIES COMPILE_OPTIONS "${block_options}")
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   foreach(level x86-64-v2 x86-64-v3 x86-64-v4)
-    pyck_add_backend(${level} "${host_compiler}" cpu/backend.cpp cpu/thread_pool.cpp)
+    pyck_add_backend(${level} "${host_compiler}" cpu/backend.cpp cpu/thread_pool.cpp
+                     ${block_functions})
     target_compile_options(pyck_${level} PRIVATE -march=${level})
   endforeach()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  pyck_add_backend(neon "${host_compiler}" cpu/backend.cpp cpu/thread_pool.cpp)
+  pyck_add_backend(neon "${host_compiler}" cpu/backend.cpp cpu/thread_pool.cpp
+                     ${block_functions})
 else()
   message(FATAL_ERROR "pyck: builds for x86-64 and aarch64, not for ${CMAKE_SYSTEM_PROCESSOR}")
 endif()

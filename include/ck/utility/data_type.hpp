@@ -47,8 +47,17 @@ template <>
 struct NumericLimits<float> : detail::FloatLimits<float, uint32_t, 23> {};
 template <>
 struct NumericLimits<double> : detail::FloatLimits<double, uint64_t, 52> {};
-template <index_t ExponentBits, index_t MantissaBits>
-struct NumericLimits<NarrowFloat<ExponentBits, MantissaBits>>
-    : detail::FloatLimits<NarrowFloat<ExponentBits, MantissaBits>, uint16_t, MantissaBits> {};
+
+/// The Infinity() of a format without one is its NaN, as every overflow is.
+template <index_t ExponentBits, index_t MantissaBits, detail::NonFinite Kind>
+struct NumericLimits<NarrowFloat<ExponentBits, MantissaBits, Kind>> {
+  using T = NarrowFloat<ExponentBits, MantissaBits, Kind>;
+
+  CK_HOST_DEVICE static constexpr T Min() { return T::FromBits(T::kMinNormalBits); }
+  CK_HOST_DEVICE static constexpr T Max() { return T::FromBits(T::kOverflowBits - 1); }
+  CK_HOST_DEVICE static constexpr T Lowest() { return -Max(); }
+  CK_HOST_DEVICE static constexpr T QuietNaN() { return T::FromBits(T::kQuietNaNBits); }
+  CK_HOST_DEVICE static constexpr T Infinity() { return T::FromBits(T::kOverflowBits); }
+};
 
 }  // namespace ck

@@ -11,7 +11,7 @@ template <typename Y, typename X>
 CK_HOST_DEVICE constexpr remove_cv_t<Y> type_convert(X x) {
   if constexpr (is_same_v<remove_cv_t<Y>, X>) {
     return x;
-  } else if constexpr (detail::is_one_of<X, half_t, bhalf_t>) {
+  } else if constexpr (detail::is_narrow_float<X>) {
     return type_convert<Y>(static_cast<float>(x));
   } else if constexpr (is_same_v<remove_cv_t<Y>, bhalf_t>) {
     return bhalf_t::FromBits(bit_cast<uint32_t>(static_cast<float>(x)) >> 16);

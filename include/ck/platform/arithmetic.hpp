@@ -1,0 +1,73 @@
+// Floating-point steps whose rounding, or whose best instruction, depends on the target.
+#pragma once
+
+#include "ck/platform/target.hpp"
+
+namespace ck::platform {
+
+#if defined(CK_CUDA_DEVICE)
+inline constexpr bool kIsGpu = true;
+#else
+inline constexpr bool kIsGpu = false;
+#endif
+
+// Each of these rounds once, and is never fused with its neighbours. A host compiler needs
+// -ffp-contract=off for that, where the instruction set has a fused multiply-add.
+#if defined(CK_CUDA_DEVICE)
+#define CK_ROUNDED(name, op, intrinsic)                                             \
+  CK_HOST_DEVICE float name(float a, float b) { return __f##intrinsic##_rn(a, b); } \
+  CK_HOST_DEVICE double name(double a, double b) { return __d##intrinsic##_rn(a, b); }
+#else
+#define CK_ROUNDED(name, op, intrinsic)                          \
+  CK_HOST_DEVICE float name(float a, float b) { return a op b; } \
+  CK_HOST_DEVICE double name(double a, double b) { return a op b; }
+#endif
+CK_ROUNDED(add, +, add)
+CK_ROUNDED(subtract, -, sub)
+CK_ROUNDED(multiply, *, mul)
+CK_ROUNDED(divide, /, div)
+#undef CK_ROUNDED
+
+/// a * b + c, rounded once where the hardware can and twice elsewhere.
+template <typename T>
+CK_HOST_DEVICE T multiply_add(T a, T b, T c) {
+#if defined(CK_CUDA_DEVICE)
+  return ::fma(a, b, c);
+#elif defined(__FMA__) || defined(__aarch64__)
+  if constexpr (sizeof(T) == 4) {
+    return __builtin_fmaf(a, b, c);
+  } else {
+    return __builtin_fma(a, b, c);
+  }
+#else
+  return a * b + c;
+#endif
+}
+
+/// a / b within 2 ULPs. Requires: 2^-126 <= |b| <= 2^126, or b is NaN.
+template <typename T>
+CK_HOST_DEVICE T divide_roughly(T a, T b) {
+#if defined(CK_CUDA_DEVICE)
+  if constexpr (sizeof(T) == 4) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(b));
+    return multiply(a, b);
+  } else
+#endif
+    return a / b;
+}
+
+/// 1 / sqrt(x) within 2 ULPs.
+template <typename T>
+CK_HOST_DEVICE T reciprocal_sqrt(T x) {
+#if defined(CK_CUDA_DEVICE)
+  return ::rsqrt(x);
+#else
+  if constexpr (sizeof(T) == 4) {
+    return 1 / __builtin_sqrtf(x);
+  } else {
+    return 1 / __builtin_sqrt(x);
+  }
+#endif
+}
+
+}  // namespace ck::platform

@@ -1,0 +1,110 @@
+// Makes a block function of a functor.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "backends/cpu/block_functions.hpp"
+#include "ck/platform/simd.hpp"
+#include "ck/tensor_operation/array_wise/operations.hpp"
+
+// An output that is exactly an input carries nothing from one iteration to the next.
+#if defined(__clang__)
+#define PYCK_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define PYCK_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
+
+namespace pyck::cpu {
+
+/// The bytes of an item of the result, and of each operand; 0 for an operand that is absent.
+struct ItemBytes {
+  std::uint8_t y, a, b = 0, c = 0;
+};
+
+/// Calls `function`, which takes whole groups of `lanes` items, for the items past the last whole
+/// group. They go through the same instructions as the rest, and no loop needs a scalar copy.
+void finish_block(void* y, const void* a, const void* b, const void* c, int count,
+                  BlockFunction function, int lanes, ItemBytes bytes);
+
+// Compilers vectorise accesses to scalars, and not always those to structures.
+template <typename T>
+T read_item(const void* items, std::ptrdiff_t i) {
+  if constexpr (ck::detail::is_complex<T>) {
+    using Part = typename T::Part;
+    return {read_item<Part>(items, 2 * i), read_item<Part>(items, 2 * i + 1)};
+  } else if constexpr (std::is_class_v<T>) {
+    T item;
+    item.bits = read_item<decltype(item.bits)>(items, i);
+    return item;
+  } else {
+    return ck::platform::load<T>(static_cast<const char*>(items) + i * sizeof(T));
+  }
+}
+
+template <typename T>
+void write_item(void* items, std::ptrdiff_t i, T item) {
+  if constexpr (ck::detail::is_complex<T>) {
+    write_item(items, 2 * i, item.real);
+    write_item(items, 2 * i + 1, item.imag);
+  } else if constexpr (std::is_class_v<T>) {
+    write_item(items, i, item.bits);
+  } else {
+    ck::platform::store(static_cast<char*>(items) + i * sizeof(T), item);
+  }
+}
+
+template <typename Functor, typename Y, typename A, typename... Rest>
+void apply_at(void* y, const void* a, const void* b, const void* c, std::ptrdiff_t i) {
+  Y result;
+  if constexpr (sizeof...(Rest) == 0) {
+    Functor{}(result, read_item<A>(a, i));
+  } else if constexpr (sizeof...(Rest) == 1) {
+    Functor{}(result, read_item<A>(a, i), read_item<Rest>(b, i)...);
+  } else {
+    using B = std::common_type_t<Rest...>;
+    Functor{}(result, read_item<A>(a, i), read_item<B>(b, i), read_item<B>(c, i));
+  }
+  write_item(y, i, result);
+}
+
+/// For a functor that the compiler can vectorise.
+template <typename Functor, typename Y, typename... Xs>
+[[gnu::flatten]] void vector_loop(void* y, const void* a, const void* b, const void* c, int count) {
+  constexpr int lanes = ck::platform::kSimdBytes / std::min({alignof(Y), alignof(Xs)...});
+  const std::ptrdiff_t whole = count & -lanes;
+  PYCK_INDEPENDENT_ITERATIONS
+  for (std::ptrdiff_t i = 0; i < whole; ++i) apply_at<Functor, Y, Xs...>(y, a, b, c, i);
+  if (whole == count) return;
+  finish_block(y, a, b, c, count, vector_loop<Functor, Y, Xs...>, lanes,
+               {sizeof(Y), sizeof(Xs)...});
+}
+
+/// For a functor that branches or calls the library.
+template <typename Functor, typename Y, typename... Xs>
+void scalar_loop(void* y, const void* a, const void* b, const void* c, int count) {
+  for (int i = 0; i < count; ++i) apply_at<Functor, Y, Xs...>(y, a, b, c, i);
+}
+
+/// The engine's type for a data type.
+template <DataType Type>
+struct EngineType;
+#define PYCK_ROW(enumerator, name, engine_type, bytes, kind) \
+  template <>                                                \
+  struct EngineType<DataType::enumerator> : std::type_identity<engine_type> {};
+PYCK_DATA_TYPES(PYCK_ROW)
+#undef PYCK_ROW
+
+template <DataType Type>
+using engine_t = typename EngineType<Type>::type;
+
+/// The unsigned integer that can stand for T wherever only its bits matter.
+template <typename T>
+using unsigned_t =
+    std::conditional_t<sizeof(T) == 8, std::uint64_t, ck::platform::bits_t<sizeof(T)>>;
+
+/// Requires: op is Cast or SaturatingCast.
+BlockFunction find_cast(Operation op, DataType operand, DataType result);
+
+}  // namespace pyck::cpu
