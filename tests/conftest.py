@@ -1,6 +1,7 @@
 """Fixtures that run a test on each back end, and the settings of the property tests."""
 
 import os
+import tempfile
 
 import hypothesis
 import pytest
@@ -26,6 +27,14 @@ CPU_LEVELS = list(_loader.runnable_cpu_levels())
 BEST_CPU_LEVEL = CPU_LEVELS[-1]
 EMULATED = [EMULATION] if _loader.is_built(EMULATION) else []
 GPUS = [pytest.param(CUDA, marks=pytest.mark.gpu)] if CUDA in pyck.available_backends() else []
+
+
+def pytest_configure(config):
+    """Compiled kernels stay out of the user's cache. xdist's workers inherit the folder."""
+    if not os.environ.get("PYCK_CACHE_DIR"):
+        folder = tempfile.TemporaryDirectory(prefix="pyck-kernels-")
+        config.add_cleanup(folder.cleanup)
+        os.environ["PYCK_CACHE_DIR"] = folder.name
 
 
 def pytest_report_header():
