@@ -4,9 +4,9 @@ import signal
 import subprocess
 
 import pytest
-from test_headers import compile_with_nvrtc
 
 from cpp_support import HERE, TARGETS, build, compile_errors, run
+from test_headers import compile_with_nvrtc
 
 PRELUDE = """
 #include "ck_tile/ops/batched_transpose.hpp"

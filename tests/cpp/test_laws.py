@@ -147,7 +147,7 @@ def kernel_cases():
         yield "device_operator", *negation(*problem)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [EMULATION, ON_GPU])
 def test_kernels(target):
     source = HERE / "kernels.cpp"
     run(source, target)

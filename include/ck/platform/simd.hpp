@@ -96,9 +96,14 @@ inline simd_t<Bytes> load_lanes(AddressOf address_of) {
 namespace detail {
 template <size_t PerLane, size_t Half, typename Items, size_t... Is>
 inline Items interleave_items(Items a, Items b, std::index_sequence<Is...>) {
+#if defined(CK_CUDA_COMPILER)  // nvcc loses a pack expansion in the arguments of a built-in.
+  return Items{
+      (Is % 2 == 0 ? a : b)[Is / PerLane * PerLane + Half * PerLane / 2 + Is % PerLane / 2]...};
+#else
   return __builtin_shufflevector(
       a, b,
       Is / PerLane * PerLane + Half * PerLane / 2 + Is % PerLane / 2 + Is % 2 * sizeof...(Is)...);
+#endif
 }
 template <index_t Bytes>
 using simd_item_t = std::conditional_t<Bytes == 8, uint64_t, bits_t<Bytes>>;

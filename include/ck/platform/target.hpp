@@ -113,7 +113,8 @@ using ::uintptr_t;
 
 namespace ck {
 
-using index_t = int32_t;
+// It is int32_t. Named so, nvcc would pass `index_t{x}` on to the host compiler as `signed int(x)`.
+using index_t = int;
 using long_index_t = int64_t;
 
 namespace platform {
