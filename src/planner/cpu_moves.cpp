@@ -28,11 +28,6 @@ std::vector<ck::OffsetPair> tabulate(const Digits& digits) {
   return table;
 }
 
-void set_steps(const Digits& digits, OwningArgument& argument) {
-  argument.steps = tabulate(digits);
-  argument.problem.moves.steps = {argument.steps.data(), digits.GetSize()};
-}
-
 /// The first instance of `transfer` whose size is at least `size`.
 std::int32_t find_instance(Transfer transfer, int64_t size) {
   const auto found = std::ranges::find_if(
@@ -59,7 +54,8 @@ struct Chain {
   Axes axes = {};
 };
 
-std::optional<std::int32_t> plan_transpose(int64_t item, Axes rest, OwningArgument& argument) {
+std::optional<std::int32_t> plan_transpose(int64_t item, Axes rest, ck::TileMoves& moves,
+                                           TableStore& tables) {
   if (item >= kLane || !std::has_single_bit(std::uint64_t(item))) return {};
   Chain row{&Axis::src, item}, column{&Axis::dst, item};
   for (Chain* chain : {&row, &column}) {
@@ -73,10 +69,9 @@ std::optional<std::int32_t> plan_transpose(int64_t item, Axes rest, OwningArgume
                                   : column.take_next(rest) || row.take_next(rest)) {
   }
 
-  ck::TileMoves& moves = argument.problem.moves;
-  moves.row_starts = argument.keep(offsets_of(column.axes, &Axis::src));
-  moves.column_starts = argument.keep(offsets_of(row.axes, &Axis::dst));
-  set_steps(digits_of(rest), argument);
+  moves.row_starts = tables.keep(offsets_of(column.axes, &Axis::src));
+  moves.column_starts = tables.keep(offsets_of(row.axes, &Axis::dst));
+  moves.steps = tables.keep(tabulate(digits_of(rest)));
   return find_instance(Transfer::Transpose, item);
 }
 
@@ -112,7 +107,7 @@ std::optional<Pattern> choose_pattern(const Axes& tile) {
 }
 
 /// The fewest loads, all within [0, span), that hold the 16 bytes at `offsets`.
-std::vector<ck::ShuffleSource> cover(const ck::long_index_t* offsets, int64_t span) {
+std::vector<ck::ShuffleSource> cover(const int64_t* offsets, int64_t span) {
   std::array<std::pair<int64_t, int>, kLane> bytes;
   for (int k = 0; k < kLane; ++k) bytes[k] = {offsets[k], k};
   std::ranges::sort(bytes);
@@ -128,7 +123,8 @@ std::vector<ck::ShuffleSource> cover(const ck::long_index_t* offsets, int64_t sp
   return sources;
 }
 
-std::optional<std::int32_t> plan_shuffle(const Axes& tile, OwningArgument& argument) {
+std::optional<std::int32_t> plan_shuffle(const Axes& tile, ck::TileMoves& moves,
+                                         TableStore& tables) {
   const auto pattern = choose_pattern(tile);
   if (!pattern) return {};
   Axes inside(tile.begin(), tile.begin() + pattern->axis + 1);
@@ -136,7 +132,7 @@ std::optional<std::int32_t> plan_shuffle(const Axes& tile, OwningArgument& argum
   const auto offsets = offsets_of(inside, &Axis::src);
   const int64_t bytes = offsets.size(), span = span_of(inside, &Axis::src, 1);
 
-  std::vector<ck::long_index_t> starts;
+  std::vector<int64_t> starts;
   std::vector<std::vector<ck::ShuffleSource>> covers;
   std::size_t most_sources = 0;
   for (int64_t start = 0; start < bytes; start += kLane) {
@@ -145,9 +141,10 @@ std::optional<std::int32_t> plan_shuffle(const Axes& tile, OwningArgument& argum
     most_sources = std::max(most_sources, covers.back().size());
   }
   const std::int32_t instance = find_instance(Transfer::Shuffle, most_sources);
+  std::vector<ck::ShuffleSource> all_sources;
   for (auto& sources : covers) {
     sources.resize(instances[instance].size, sources.back());  // A repeat changes nothing.
-    argument.sources.insert(argument.sources.end(), sources.begin(), sources.end());
+    all_sources.insert(all_sources.end(), sources.begin(), sources.end());
   }
 
   // In the source's order, so that consecutive steps read the same cache lines.
@@ -157,15 +154,13 @@ std::optional<std::int32_t> plan_shuffle(const Axes& tile, OwningArgument& argum
     steps.Append(tile[k].length, k == pattern->axis ? pattern->count : 1,
                  {tile[k].src, tile[k].dst});
   }
-  set_steps(steps, argument);
-  ck::TileMoves& moves = argument.problem.moves;
-  moves.vector_starts = argument.keep(std::move(starts));
-  moves.sources = {argument.sources.data(), static_cast<ck::index_t>(argument.sources.size())};
+  moves.steps = tables.keep(tabulate(steps));
+  moves.vector_starts = tables.keep(std::move(starts));
+  moves.sources = tables.keep(std::move(all_sources));
   return instance;
 }
 
-std::int32_t plan_blocks(int64_t block, Axes rest, OwningArgument& argument) {
-  ck::TileMoves& moves = argument.problem.moves;
+std::int32_t plan_blocks(int64_t block, Axes rest, ck::TileMoves& moves, TableStore& tables) {
   moves.block_bytes = block;
   moves.block_count = 1;
   if (!rest.empty()) {
@@ -177,33 +172,24 @@ std::int32_t plan_blocks(int64_t block, Axes rest, OwningArgument& argument) {
     moves.first_block = {std::max<int64_t>(-inner->src, 0) * (inner->length - 1), 0};
     rest.erase(inner);
   }
-  set_steps(digits_of(rest), argument);
+  moves.steps = tables.keep(tabulate(digits_of(rest)));
   const int64_t chunk = std::bit_floor(std::uint64_t(block));
   return find_instance(Transfer::Blocks, std::min<int64_t>(chunk, instances.back().size));
 }
 
 }  // namespace
 
-std::vector<ck::long_index_t> offsets_of(const Axes& axes, Side side) {
-  std::vector<ck::long_index_t> offsets(count_of(axes));
-  ck::StridedDigits<1, Digits::kMaxRank, ck::index_t, ck::long_index_t> digits;
-  for (const Axis& axis : axes) digits.Append(axis.length, 1, {axis.*side});
-  digits.ForEach(
-      [next = offsets.data()](const auto& offset) mutable { *next++ = offset[ck::Number<0>{}]; });
-  return offsets;
-}
-
-std::int32_t plan_moves(Axes tile, OwningArgument& argument) {
+std::int32_t plan_moves(Axes tile, ck::TileMoves& moves, TableStore& tables) {
   std::erase_if(tile, [](const Axis& axis) { return axis.length == 1; });
   const bool has_block = !tile.empty() && tile[0].src == 1 && tile[0].dst == 1;
   const int64_t block = has_block ? tile[0].length : 1;
   const Axes rest(tile.begin() + has_block, tile.end());
 
-  if (const auto instance = plan_transpose(block, rest, argument)) return *instance;
+  if (const auto instance = plan_transpose(block, rest, moves, tables)) return *instance;
   if (block < kLane / 2) {
-    if (const auto instance = plan_shuffle(tile, argument)) return *instance;
+    if (const auto instance = plan_shuffle(tile, moves, tables)) return *instance;
   }
-  return plan_blocks(block, rest, argument);
+  return plan_blocks(block, rest, moves, tables);
 }
 
 }  // namespace pyck::cpu

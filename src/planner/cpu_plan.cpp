@@ -13,8 +13,6 @@
 namespace pyck::cpu {
 namespace {
 
-constexpr int64_t kLine = 64;
-
 // Tuning, which changes speed and never results. Measured on the benchmark suites.
 constexpr int64_t kSingleTileBytes = 16 << 10;
 constexpr int64_t kPanelBytes = 64 << 10;    // at most; two panels stay in the core's cache
@@ -22,7 +20,6 @@ constexpr int64_t kPanelRunBytes = 1 << 10;  // memory serves shorter runs more 
 constexpr int64_t kBandRunBytes = 8 << 10;
 constexpr int64_t kWriterSlots = 1024;
 constexpr int64_t kPrefetchDistanceBytes = 8 << 10;
-constexpr int64_t kBytesPerThread = 256 << 10;
 
 /// Relative time per byte. Each run, and each tile, has a fixed cost; large tiles leave the
 /// first-level cache.
@@ -73,21 +70,12 @@ Extents stretch(const Layout& layout, const Tiler& tiler, Extents box, int64_t c
   return box;
 }
 
-/// The axes of a tile that number its runs.
-Axes across(const Axes& tile, const Run& run, const std::vector<int>& order) {
-  Axes axes;
-  for (const int k : order) {
-    if (!run.spans(k)) axes.push_back(tile[k]);
-  }
-  return axes;
-}
-
 /// Routes one side of `tile` through a dense buffer: returns its runs, and gives `tile` the
 /// buffer's strides. An odd number of lines between runs spreads them over the cache's sets.
 ck::StagedRuns stage(Axes& tile, Side side, const Run& run, const std::vector<int>& order,
-                     OwningArgument& argument) {
+                     TableStore& tables) {
   const int64_t pitch = (ceil_div(run.bytes, kLine) | 1) * kLine;
-  const ck::StagedRuns runs{argument.keep(offsets_of(across(tile, run, order), side)),
+  const ck::StagedRuns runs{tables.keep(offsets_of(across(tile, run, order), side)),
                             static_cast<ck::index_t>(run.bytes), static_cast<ck::index_t>(pitch)};
   int64_t stride = pitch;
   for (const int k : order) {
@@ -111,27 +99,20 @@ bool rows_collide(const Axes& tile, const TileShape& shape, const Tiler& tiler, 
 }
 
 /// The offsets of the cache lines of a panel's source, from the lowest byte of its first tile.
-std::vector<ck::long_index_t> lines_of(const Layout& layout, const Tiler& tiler,
-                                       const Extents& tile, const Extents& panel) {
-  const Axes axes = with_lengths(layout.axes, panel);
-  const Run run = tiler.shape_of(panel).src;
+std::vector<int64_t> panel_lines(const Layout& layout, const Extents& tile, const Extents& panel) {
   int64_t first_tile = 0;
-  for (std::size_t k = 0; k < axes.size(); ++k) {
-    first_tile += std::max<int64_t>(-axes[k].src, 0) * (panel[k] - tile[k]);
+  for (std::size_t k = 0; k < tile.size(); ++k) {
+    first_tile += std::max<int64_t>(-layout.axes[k].src, 0) * (panel[k] - tile[k]);
   }
-  std::vector<ck::long_index_t> lines;
-  for (const int64_t start : offsets_of(across(axes, run, tiler.order(&Axis::dst)), &Axis::src)) {
-    for (int64_t byte = 0; byte < run.bytes + kLine - 1; byte += kLine) {
-      lines.push_back(start - first_tile + std::min(byte, run.bytes - 1));
-    }
-  }
+  std::vector<int64_t> lines = source_lines(layout, panel);
+  for (int64_t& line : lines) line -= first_tile;
   return lines;
 }
 
 }  // namespace
 
 Launch plan(const Layout& layout, const pyck_machine& machine) {
-  auto argument = std::make_shared<OwningArgument>();
+  auto argument = std::make_shared<WithTables<Argument>>();
   ck::CacheTileProblem& problem = argument->problem;
   const int64_t bytes = layout.bytes();
   const Tiler tiler(layout);
@@ -162,19 +143,21 @@ Launch plan(const Layout& layout, const pyck_machine& machine) {
   add_level(band, whole, &Axis::dst);
 
   if (bytes > machine.core_cache_bytes) {
-    problem.panel_lines = argument->keep(lines_of(layout, tiler, extents, panel));
+    problem.panel_lines = argument->tables.keep(panel_lines(layout, extents, panel));
     problem.panels_ahead = ceil_div(kPrefetchDistanceBytes, shape.bytes * problem.tiles_per_panel);
   }
 
   Axes tile = with_lengths(layout.axes, extents);
   if (rows_collide(tile, shape, tiler, layout.block_bytes())) {
-    problem.src_runs = stage(tile, &Axis::src, shape.src, tiler.order(&Axis::dst), *argument);
+    problem.src_runs =
+        stage(tile, &Axis::src, shape.src, tiler.order(&Axis::dst), argument->tables);
   }
   if (streams) {
-    problem.dst_runs = stage(tile, &Axis::dst, shape.dst, tiler.order(&Axis::src), *argument);
+    problem.dst_runs =
+        stage(tile, &Axis::dst, shape.dst, tiler.order(&Axis::src), argument->tables);
   }
-  argument->useful_threads = std::clamp<int64_t>(bytes / kBytesPerThread, 1, 1 << 16);
-  const std::int32_t instance = plan_moves(std::move(tile), *argument);
+  argument->useful_threads = useful_threads(bytes);
+  const std::int32_t instance = plan_moves(std::move(tile), problem.moves, argument->tables);
   return {instance, std::shared_ptr<const Argument>(std::move(argument))};
 }
 

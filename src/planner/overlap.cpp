@@ -55,53 +55,72 @@ class BoundedSum {
   Wide lowest_ = 0;
 };
 
-bool moves_nothing(const CopyProblem& problem) {
-  const auto* const end = problem.lengths + problem.rank;
-  return problem.item_bytes == 0 || std::find(problem.lengths, end, 0) != end;
+/// The lowest offset of an item, or the highest.
+Wide reach(const Footprint& footprint, int sign) {
+  Wide offset = 0;
+  for (std::size_t k = 0; k < footprint.lengths.size(); ++k) {
+    if (sign * footprint.strides[k] > 0)
+      offset += Wide{footprint.strides[k]} * (footprint.lengths[k] - 1);
+  }
+  return offset;
+}
+
+bool same_items(const Footprint& src, const Footprint& dst) {
+  if (src.address != dst.address || src.item_bytes != dst.item_bytes) return false;
+  if (!std::ranges::equal(src.lengths, dst.lengths)) return false;
+  for (std::size_t k = 0; k < src.lengths.size(); ++k) {
+    if (src.lengths[k] > 1 && src.strides[k] != dst.strides[k]) return false;
+  }
+  return true;
 }
 
 }  // namespace
 
-Overlap classify_overlap(const CopyProblem& problem) noexcept {
-  if (moves_nothing(problem)) return Overlap::None;
-  const Wide distance = Wide{reinterpret_cast<std::uintptr_t>(problem.dst)} -
-                        reinterpret_cast<std::uintptr_t>(problem.src);
-  Wide reach = problem.item_bytes;
-  bool same_strides = true;
-  for (int k = 0; k < problem.rank; ++k) {
-    const std::int64_t last = problem.lengths[k] - 1;
-    reach +=
-        Wide{std::abs(problem.src_strides[k] * last)} + std::abs(problem.dst_strides[k] * last);
-    same_strides &= last == 0 || problem.src_strides[k] == problem.dst_strides[k];
+Overlap classify_overlap(const Footprint& src, const Footprint& dst) noexcept {
+  const Wide distance = Wide{dst.address} - src.address;
+  if (reach(src, 1) + src.item_bytes <= distance + reach(dst, -1) ||
+      distance + reach(dst, 1) + dst.item_bytes <= reach(src, -1)) {
+    return Overlap::None;
   }
-  if (distance >= reach || -distance >= reach) return Overlap::None;
-  if (distance == 0 && same_strides) return Overlap::SameItems;
+  if (same_items(src, dst)) return Overlap::SameItems;
 
   // A byte is shared if its offset in the source, less that in the destination, is the distance.
   BoundedSum difference;
-  difference.add(1, 1 - problem.item_bytes, problem.item_bytes - 1);
-  for (int k = 0; k < problem.rank; ++k) {
-    difference.add(problem.src_strides[k], 0, problem.lengths[k] - 1);
-    difference.add(problem.dst_strides[k], 1 - problem.lengths[k], 0);
+  difference.add(1, 1 - dst.item_bytes, src.item_bytes - 1);
+  for (std::size_t k = 0; k < src.lengths.size(); ++k) {
+    difference.add(src.strides[k], 0, src.lengths[k] - 1);
   }
-  long budget = 1'000;  // Giving up only costs a temporary.
+  for (std::size_t k = 0; k < dst.lengths.size(); ++k) {
+    difference.add(dst.strides[k], 1 - dst.lengths[k], 0);
+  }
+  long budget = 100'000;
   return difference.may_equal(distance, budget) ? Overlap::Possible : Overlap::None;
 }
 
-bool destination_overlaps_itself(const CopyProblem& problem) {
-  if (moves_nothing(problem)) return false;
+Overlap classify_overlap(const CopyProblem& problem) noexcept {
+  const std::span lengths(problem.lengths, problem.rank);
+  if (problem.item_bytes == 0 || std::ranges::count(lengths, 0) > 0) return Overlap::None;
+  auto side = [&](const void* address, const std::int64_t* strides) {
+    return Footprint{reinterpret_cast<std::uintptr_t>(address), problem.item_bytes, lengths,
+                     strides};
+  };
+  return classify_overlap(side(problem.src, problem.src_strides),
+                          side(problem.dst, problem.dst_strides));
+}
+
+bool overlaps_itself(const Footprint& footprint) {
   // Two indices collide if they differ by d, with d . strides within an item of 0. Let k be the
   // first axis on which they differ; by symmetry d[k] is positive.
   long budget = 10'000'000;
   BoundedSum later_axes;
-  later_axes.add(1, 1 - problem.item_bytes, problem.item_bytes - 1);
-  for (int k = problem.rank - 1; k >= 0; --k) {
-    const std::int64_t last = problem.lengths[k] - 1;
+  later_axes.add(1, 1 - footprint.item_bytes, footprint.item_bytes - 1);
+  for (std::size_t k = footprint.lengths.size(); k-- > 0;) {
+    const std::int64_t last = footprint.lengths[k] - 1;
     if (last == 0) continue;
     BoundedSum sum = later_axes;
-    sum.add(problem.dst_strides[k], 1, last);
+    sum.add(footprint.strides[k], 1, last);
     if (sum.may_equal(0, budget)) return true;
-    later_axes.add(problem.dst_strides[k], -last, last);
+    later_axes.add(footprint.strides[k], -last, last);
   }
   return false;
 }

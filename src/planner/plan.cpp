@@ -7,22 +7,17 @@
 
 #include "planner/overlap.hpp"
 #include "planner/target_plans.hpp"
+#include "planner/text.hpp"
 
 namespace pyck {
 namespace {
 
-std::string as_tuple(const int64_t* values, int count) {
-  std::string text = "(";
-  for (int k = 0; k < count; ++k) text += (k > 0 ? ", " : "") + std::to_string(values[k]);
-  return text + (count == 1 ? ",)" : ")");
-}
-
 [[noreturn]] void refuse(const CopyProblem& problem, const std::string& why) {
-  throw std::invalid_argument("cannot copy shape " + as_tuple(problem.lengths, problem.rank) +
-                              " of " + std::to_string(problem.item_bytes) +
-                              "-byte items from strides " +
-                              as_tuple(problem.src_strides, problem.rank) + " to strides " +
-                              as_tuple(problem.dst_strides, problem.rank) + ": " + why);
+  throw std::invalid_argument(
+      "cannot copy shape " + as_tuple({problem.lengths, problem.lengths + problem.rank}) + " of " +
+      std::to_string(problem.item_bytes) + "-byte items from strides " +
+      as_tuple({problem.src_strides, problem.src_strides + problem.rank}) + " to strides " +
+      as_tuple({problem.dst_strides, problem.dst_strides + problem.rank}) + ": " + why);
 }
 
 /// The bytes that the problem moves. Throws unless it is valid.
@@ -49,7 +44,10 @@ int64_t checked_bytes(const CopyProblem& problem) {
     overflow |= span > int64_t{1} << 56;
   }
   if (overflow) refuse(problem, "an offset is beyond any address space");
-  if (destination_overlaps_itself(problem)) {
+  if (overlaps_itself({0,
+                       problem.item_bytes,
+                       {problem.lengths, problem.lengths + problem.rank},
+                       problem.dst_strides})) {
     refuse(problem, "the destination overlaps itself. Give each element a place of its own");
   }
   for (int k = 0; k < problem.rank; ++k) bytes *= problem.lengths[k];
@@ -148,6 +146,10 @@ std::shared_ptr<const Plan> Planner::plan(const CopyProblem& problem) {
   }
   return entries.front().plan;
 }
+
+const pyck_backend& Planner::backend() const noexcept { return *state_->backend; }
+
+const pyck_machine& Planner::machine() const noexcept { return state_->machine; }
 
 std::size_t Planner::cached_plans() const noexcept { return state_->newest_first.size(); }
 

@@ -48,6 +48,8 @@ class Planner {
   /// offset does not fit in 63 bits, or if the destination overlaps itself.
   std::shared_ptr<const Plan> plan(const CopyProblem& problem);
 
+  const pyck_backend& backend() const noexcept;
+  const pyck_machine& machine() const noexcept;
   std::size_t cached_plans() const noexcept;
 
  private:

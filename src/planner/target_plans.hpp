@@ -1,6 +1,7 @@
 // Each target's choice of an instance and its argument.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,11 @@ struct Launch {
 inline constexpr int64_t kMaxBytes = int64_t{1} << 42;
 
 namespace cpu {
+/// A thread must have enough to move to pay for waking it.
+constexpr std::int32_t useful_threads(int64_t bytes) {
+  return std::clamp<int64_t>(bytes / (256 << 10), 1, 1 << 16);
+}
+
 Launch plan(const Layout& layout, const pyck_machine& machine);
 std::string describe(std::int32_t instance);
 }  // namespace cpu

@@ -4,13 +4,16 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <utility>
 
+#include "backends/cpu/block_functions.hpp"
 #include "backends/cpu/caches.hpp"
 #include "backends/cpu/instances.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "backends/cpu/tile_shares.hpp"
 #include "backends/status.hpp"
+#include "ck/tensor_operation/cpu/gridwise_block_program.hpp"
 #include "ck/tensor_operation/cpu/gridwise_cache_tile.hpp"
 
 namespace pyck::cpu {
@@ -36,45 +39,78 @@ char* thread_scratch(std::size_t bytes) noexcept {
   return memory.get();
 }
 
+/// Has up to `seats` threads each call `work(scratch, next_tiles)`, and share the tiles among them
+/// in pieces of `piece`.
+template <typename Work>
+void share_tiles(int tiles, int piece, int seats, std::size_t scratch_bytes, Work work) {
+  if (!thread_scratch(scratch_bytes)) throw std::bad_alloc();
+  std::optional<TileShares> shares;
+  auto take_seat = [&](int seat) {
+    char* const scratch = thread_scratch(scratch_bytes);
+    if (!scratch) return;
+    work(scratch, [&](int& begin, int& end) {
+      if (shares) return shares->next(seat, begin, end);
+      begin = std::exchange(end, tiles);
+      return begin != end;
+    });
+  };
+  if (seats <= 1) return take_seat(0);
+  shares.emplace(tiles, piece, seats);
+  run_with_helpers(
+      seats,
+      [](void* erased, int seat) noexcept { (*static_cast<decltype(take_seat)*>(erased))(seat); },
+      &take_seat);
+}
+
+constexpr int kMinTilesPerPiece = 8;
+
 template <Instance Row>
 void launch(const Argument& argument, const char* src, char* dst, int threads) {
   using Gridwise = ck::GridwiseCacheTile<TileTransfer<Row>>;
   const ck::CacheTileProblem& problem = argument.problem;
-  const std::size_t scratch_bytes = Gridwise::GetScratchBytes(problem);
-  char* const own_scratch = thread_scratch(scratch_bytes);
-  if (!own_scratch) throw std::bad_alloc();
-
-  const int seats = std::min(threads, argument.useful_threads);
-  if (seats <= 1) {
-    return Gridwise::Run(problem, src, dst, own_scratch, [&](int& begin, int& end) {
-      begin = std::exchange(end, problem.tiles.GetSize());
-      return begin != end;
-    });
-  }
-
-  constexpr int kMinTilesPerPiece = 8;
-  const int piece = ck::math::integer_least_multiple(kMinTilesPerPiece, problem.tiles_per_panel);
-  TileShares shares(problem.tiles.GetSize(), piece, seats);
-  auto work = [&](int seat) {
-    if (char* scratch = thread_scratch(scratch_bytes)) {
-      Gridwise::Run(problem, src, dst, scratch,
-                    [&](int& begin, int& end) { return shares.next(seat, begin, end); });
-    }
-  };
-  run_with_helpers(
-      seats, [](void* erased, int seat) noexcept { (*static_cast<decltype(work)*>(erased))(seat); },
-      &work);
+  share_tiles(problem.tiles.GetSize(),
+              ck::math::integer_least_multiple(kMinTilesPerPiece, problem.tiles_per_panel),
+              std::min(threads, argument.useful_threads), Gridwise::GetScratchBytes(problem),
+              [&](char* scratch, auto next) { Gridwise::Run(problem, src, dst, scratch, next); });
 }
 
-constexpr auto launchers = []<std::size_t... Rows>(std::index_sequence<Rows...>) {
-  return std::array{&launch<instances[Rows]>...};
+struct Functions {
+  void (*launch)(const Argument&, const char*, char*, int);
+  decltype(&TileTransfer<instances[0]>::Run) transfer;
+};
+
+constexpr auto functions = []<std::size_t... Rows>(std::index_sequence<Rows...>) {
+  return std::array{Functions{&launch<instances[Rows]>, &TileTransfer<instances[Rows]>::Run}...};
 }(std::make_index_sequence<instances.size()>{});
+
+struct Library {
+  static auto GetTransfer(int row) { return functions[row].transfer; }
+
+  static BlockFunction GetFunction(int number) {
+    return find_block_function(Operation(number >> 16), DataType(number >> 8 & 0xff),
+                               DataType(number & 0xff));
+  }
+};
+
+void launch_program(const ProgramArgument& argument, int threads) {
+  using Gridwise = ck::GridwiseBlockProgram<Library>;
+  static_assert(Gridwise::kScalarBytes == sizeof(ScalarValue));
+  const ck::BlockProgram& program = *argument.program;
+  share_tiles(program.tiles, kMinTilesPerPiece / 2, std::min(threads, argument.useful_threads),
+              Gridwise::GetScratchBytes(program), [&](char* scratch, auto next) {
+                Gridwise::Run(program, argument.arrays, argument.scalars, scratch, next);
+              });
+}
 
 pyck_status run(std::int32_t instance, const void* argument, const void* src, void* dst,
                 const pyck_queue* queue) {
   return guarded([&] {
-    launchers.at(instance)(*static_cast<const Argument*>(argument), static_cast<const char*>(src),
-                           static_cast<char*>(dst), queue->threads);
+    if (instance == kProgramInstance) {
+      return launch_program(*static_cast<const ProgramArgument*>(argument), queue->threads);
+    }
+    functions.at(instance).launch(*static_cast<const Argument*>(argument),
+                                  static_cast<const char*>(src), static_cast<char*>(dst),
+                                  queue->threads);
   });
 }
 

@@ -1,10 +1,11 @@
-// The CPU's fixed instances. Each is GridwiseCacheTile over one tile transfer.
+// The CPU's fixed instances: GridwiseCacheTile over each tile transfer, and GridwiseBlockProgram.
 #pragma once
 
 #include <array>
 #include <cstdint>
 
-#include "ck/tensor_operation/cpu/cache_tile_problem.hpp"
+#include "backends/operations.hpp"
+#include "ck/tensor_operation/cpu/block_program.hpp"
 
 namespace pyck::cpu {
 
@@ -30,10 +31,25 @@ inline constexpr std::array instances{
     Instance{Transfer::Blocks, 64},
 };
 
-/// The argument of every instance.
+/// The argument of every instance in the list.
 struct Argument {
   ck::CacheTileProblem problem;
   std::int32_t useful_threads = 1;
 };
+
+/// The instance after the list. It takes no `src` or `dst`.
+inline constexpr std::int32_t kProgramInstance = instances.size();
+
+/// A port's `transfer` is a row of the list, and a step's `function` a `function_number`.
+struct ProgramArgument {
+  const ck::BlockProgram* program;
+  char* const* arrays;
+  const ScalarValue* scalars;
+  std::int32_t useful_threads;
+};
+
+constexpr std::int32_t function_number(Operation op, DataType operand, DataType result) {
+  return static_cast<int>(op) << 16 | static_cast<int>(operand) << 8 | static_cast<int>(result);
+}
 
 }  // namespace pyck::cpu

@@ -4,6 +4,7 @@
 
 #include "backends/backend.h"
 #include "backends/cuda/instances.hpp"
+#include "backends/cuda/program_instances.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "backends/status.hpp"
 #include "ck/platform/launch.hpp"
@@ -125,6 +126,8 @@ pyck_status run(std::int32_t instance, const void* argument, const void* src, vo
   static constexpr auto launchers = make_launchers(std::make_index_sequence<instances.size()>{});
   return guarded([&] {
     const DeviceScope scope(queue->device);
+    const int program_row = instance - static_cast<int>(launchers.size());
+    if (program_row >= 0) return launch_program(program_row, argument, queue->stream);
     launchers.at(instance)(argument, src, dst, static_cast<stream_t>(queue->stream));
   });
 }

@@ -45,7 +45,7 @@ class Expression {
   int reindex(int node, ck::DynamicStage stage, int fill = kNoFill);
 
   /// Writes `node` to `array`, seen through `stages` (lowest first). Writes to padding are dropped.
-  /// Requires: the same type. Throws unless the stages are one-to-one.
+  /// Requires: the same type. Planning throws unless the stages are one-to-one.
   void store(int node, Array array, std::vector<ck::DynamicStage> stages = {});
 
   struct Node {

@@ -48,9 +48,15 @@ inline void copy_by_chunks(char* dst, const char* src, index_t bytes, AfterLine 
 /// Requires: a row and a column are each at least 16 bytes long.
 template <index_t ItemBytes>
 struct ThreadwiseTileTransfer_Transpose {
-  template <index_t VectorBytes = platform::kSimdBytes>
-  [[gnu::flatten]] static Prefetcher Run(const TileMoves& moves, const char* src, char* dst,
-                                         Prefetcher ahead) {
+  [[gnu::noinline]] static Prefetcher Run(const TileMoves& moves, const char* src, char* dst,
+                                          Prefetcher ahead) {
+    return RunWith<platform::kSimdBytes>(moves, src, dst, ahead);
+  }
+
+ private:
+  template <index_t VectorBytes>
+  [[gnu::flatten]] static Prefetcher RunWith(const TileMoves& moves, const char* src, char* dst,
+                                             Prefetcher ahead) {
     constexpr index_t kSide = platform::kSimdLaneBytes / ItemBytes;
     constexpr index_t kRows = VectorBytes / ItemBytes;
     constexpr index_t kLines = math::max(1, kSide * VectorBytes / platform::kCacheLineBytes);
@@ -58,7 +64,7 @@ struct ThreadwiseTileTransfer_Transpose {
 
     const Table<long_index_t> rows = moves.row_starts, columns = moves.column_starts;
     if constexpr (kRows > kSide) {
-      if (rows.size < kRows) return Run<VectorBytes / 2>(moves, src, dst, ahead);
+      if (rows.size < kRows) return RunWith<VectorBytes / 2>(moves, src, dst, ahead);
     }
     for (const OffsetPair step : moves.steps) {
       detail::for_each_window(rows.size, kRows, [&](index_t row) {
@@ -91,8 +97,8 @@ template <index_t Sources>
 struct ThreadwiseTileTransfer_Shuffle {
   static_assert(ShuffleSource::kFromAnotherSource == platform::kZeroByteSelector);
 
-  [[gnu::flatten]] static Prefetcher Run(const TileMoves& moves, const char* src, char* dst,
-                                         Prefetcher ahead) {
+  [[gnu::flatten, gnu::noinline]] static Prefetcher Run(const TileMoves& moves, const char* src,
+                                                        char* dst, Prefetcher ahead) {
     using Lane = platform::simd_lane_t;
     constexpr index_t kPerLine = platform::kCacheLineBytes / sizeof(Lane);
     const Table<OffsetPair> steps = moves.steps;
@@ -126,8 +132,8 @@ struct ThreadwiseTileTransfer_Shuffle {
 /// Requires: a block has at least ChunkBytes, and at most twice that if ChunkBytes is below a line.
 template <index_t ChunkBytes>
 struct ThreadwiseTileTransfer_Blocks {
-  [[gnu::flatten]] static Prefetcher Run(const TileMoves& moves, const char* src, char* dst,
-                                         Prefetcher ahead) {
+  [[gnu::flatten, gnu::noinline]] static Prefetcher Run(const TileMoves& moves, const char* src,
+                                                        char* dst, Prefetcher ahead) {
     auto copy_all = [&](auto bytes) {
       constexpr index_t kPerLine = platform::kCacheLineBytes / ChunkBytes;
       const index_t count = moves.block_count;

@@ -1,0 +1,167 @@
+#include "planner/fused/fused_plan.hpp"
+
+#include <algorithm>
+
+#include "planner/fused/hazards.hpp"
+#include "planner/fused/launches.hpp"
+#include "planner/fused/lowering.hpp"
+#include "planner/text.hpp"
+
+namespace pyck::fused {
+namespace {
+
+std::vector<Placement> place(const std::vector<Array>& arrays) {
+  std::vector<Placement> placements;
+  for (const Array& array : arrays) {
+    const bool is_empty = std::ranges::count(array.lengths, 0) > 0;
+    const Range range = is_empty ? Range{0, -1} : Form{0, array.strides}.range(array.lengths);
+    placements.push_back({range.low, range.high - range.low + 1, array.address + range.low});
+  }
+  return placements;
+}
+
+std::vector<Pass> make_passes(const Expression& expression,
+                              const std::vector<Placement>& placements, pyck_target target) {
+  const Cutting cutting = target == PYCK_TARGET_CPU ? Cutting::Always : Cutting::MovesOnly;
+  std::vector<Pass> passes;
+  for (const Expression::Store& store : expression.stores()) {
+    for (Pass& pass : lower(expression, placements, store, cutting)) join(passes, std::move(pass));
+  }
+  for (Pass& pass : passes) pass.merge_axes();
+  return passes;
+}
+
+/// A pass that only copies, run by the permute kernels.
+class MoveLaunch final : public PassLaunch {
+ public:
+  static bool serves(const Pass& pass) {
+    return pass.values.size() == 2 && pass.values[0].kind == Value::Kind::Load &&
+           pass.values[1].kind == Value::Kind::Store;
+  }
+
+  MoveLaunch(const Pass& pass, const std::vector<Placement>& placements, Planner& planner)
+      : load_(pass.values[0]), store_(pass.values[1]) {
+    CopyProblem problem;
+    problem.src = reinterpret_cast<void*>(placements[load_.slot].lowest + load_.form.base);
+    problem.dst = reinterpret_cast<void*>(placements[store_.slot].lowest + store_.form.base);
+    problem.item_bytes = load_.bytes();
+    problem.rank = pass.lengths.size();
+    std::ranges::copy(pass.lengths, problem.lengths);
+    std::ranges::copy(load_.form.strides, problem.src_strides);
+    std::ranges::copy(store_.form.strides, problem.dst_strides);
+    plan_ = planner.plan(problem);
+  }
+
+  pyck_status run(char* const* arrays, const ScalarValue*, const pyck_queue& queue) const override {
+    const char* const src = arrays[load_.slot] + load_.form.base;
+    char* const dst = arrays[store_.slot] + store_.form.base;
+    // The only overlap that gets this far is of every item with itself.
+    return src == dst ? PYCK_OK : plan_->run(src, dst, queue);
+  }
+
+  std::string describe() const override { return plan_->describe(); }
+
+ private:
+  Value load_, store_;
+  std::shared_ptr<const Plan> plan_;
+};
+
+int64_t bytes_of(const Pass& pass, bool writing) {
+  int64_t bytes = 0;
+  for (const Value& value : pass.values) {
+    if (value.writes() != writing) continue;
+    if (value.kind == Value::Kind::Load) bytes += pass.count_distinct(value.form) * value.bytes();
+    if (value.kind == Value::Kind::Gather || writing) bytes += pass.count() * value.bytes();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+struct FusedPlan::State {
+  std::vector<Placement> placements;
+  std::vector<Pass> passes;
+  Hazards hazards;
+  std::vector<std::unique_ptr<PassLaunch>> launches = {};
+  std::vector<KernelRequest> requests = {};
+  std::vector<std::vector<PassLaunch*>> requesters = {};
+  int64_t bytes_written = 0;
+
+  void note_request(PassLaunch& launch) {
+    auto request = launch.request();
+    if (!request) return;
+    const std::size_t k =
+        std::ranges::find(requests, request->source, &KernelRequest::source) - requests.begin();
+    if (k == requests.size()) {
+      requests.push_back(std::move(*request));
+      requesters.emplace_back();
+    }
+    requesters[k].push_back(&launch);
+  }
+};
+
+FusedPlan::FusedPlan(const Expression& expression, Planner& planner) {
+  const pyck_target target = planner.backend().target;
+  const auto placements = place(expression.arrays());
+  const auto passes = make_passes(expression, placements, target);
+  state_.reset(new State{placements, passes, Hazards(expression, placements, passes)});
+  for (const Pass& pass : passes) {
+    const auto plan_pass = target == PYCK_TARGET_CPU ? plan_cpu_pass : plan_cuda_pass;
+    state_->launches.push_back(MoveLaunch::serves(pass)
+                                   ? std::make_unique<MoveLaunch>(pass, placements, planner)
+                                   : plan_pass(pass, placements, planner));
+    state_->note_request(*state_->launches.back());
+    state_->bytes_written += bytes_of(pass, true);
+  }
+}
+
+FusedPlan::~FusedPlan() = default;
+
+const std::vector<KernelRequest>& FusedPlan::kernel_requests() const { return state_->requests; }
+
+void FusedPlan::supply_kernel(std::size_t request, void* kernel) {
+  for (PassLaunch* launch : state_->requesters.at(request)) launch->supply(kernel);
+}
+
+std::uint64_t FusedPlan::outputs_needing_temporary(void* const* addresses) const {
+  return state_->hazards.find(addresses);
+}
+
+pyck_status FusedPlan::run(void* const* addresses, const ScalarValue* scalars,
+                           const pyck_queue& queue) const noexcept {
+  char* arrays[kMaxArrays];
+  for (std::size_t k = 0; k < state_->placements.size(); ++k) {
+    arrays[k] = static_cast<char*>(addresses[k]) + state_->placements[k].shift;
+  }
+  for (const auto& launch : state_->launches) {
+    if (const pyck_status status = launch->run(arrays, scalars, queue); status != PYCK_OK)
+      return status;
+  }
+  return PYCK_OK;
+}
+
+std::int64_t FusedPlan::bytes_written() const { return state_->bytes_written; }
+
+std::string FusedPlan::describe() const {
+  std::string text;
+  for (std::size_t p = 0; p < state_->passes.size(); ++p) {
+    const Pass& pass = state_->passes[p];
+    const auto is_step = [](const Value& value) { return value.kind == Value::Kind::Apply; };
+    text += "launch " + std::to_string(p + 1) + ": " + state_->launches[p]->describe() +
+            "\n  axes " + as_tuple(pass.lengths) + ", " +
+            std::to_string(std::ranges::count_if(pass.values, is_step)) + " operations, " +
+            std::to_string(bytes_of(pass, false)) + " bytes read, " +
+            std::to_string(bytes_of(pass, true)) + " bytes written\n";
+    for (const Value& value : pass.values) {
+      if (!value.is_access() && !value.writes() && value.kind != Value::Kind::Gather) continue;
+      text += std::string(value.writes() ? "  writes " : "  reads ") + info(value.type).name +
+              " array " + std::to_string(value.slot) +
+              (value.is_access() ? " with strides " + as_tuple(value.form.strides)
+                                 : " at computed offsets") +
+              "\n";
+    }
+  }
+  return text;
+}
+
+}  // namespace pyck::fused

@@ -1,0 +1,42 @@
+// Each target's way to run a pass.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "planner/fused/fused_plan.hpp"
+#include "planner/fused/pass.hpp"
+
+namespace pyck::fused {
+
+class PassLaunch {
+ public:
+  virtual ~PassLaunch() = default;
+
+  /// `arrays` are the lowest addresses.
+  virtual pyck_status run(char* const* arrays, const ScalarValue* scalars,
+                          const pyck_queue& queue) const = 0;
+  virtual std::string describe() const = 0;
+
+  virtual std::optional<KernelRequest> request() const { return {}; }
+  virtual void supply(void* /*kernel*/) {}
+};
+
+std::unique_ptr<PassLaunch> plan_cpu_pass(Pass pass, const std::vector<Placement>& placements,
+                                          const Planner& planner);
+std::unique_ptr<PassLaunch> plan_cuda_pass(Pass pass, const std::vector<Placement>& placements,
+                                           const Planner& planner);
+
+/// What divides every address of a Load or a Store, up to kMaxAlignment, ignoring the axes in
+/// `skipped`.
+inline int64_t alignment_of(const Value& access, const std::vector<Placement>& placements,
+                            std::uint64_t skipped = 0) {
+  std::uint64_t bits = placements[access.slot].lowest + access.form.base;
+  for (std::size_t k = 0; k < access.form.strides.size(); ++k) {
+    if ((skipped >> k & 1) == 0) bits |= access.form.strides[k];
+  }
+  return pyck::alignment_of(bits % kMaxAlignment);
+}
+
+}  // namespace pyck::fused

@@ -1,0 +1,238 @@
+#include "planner/fused/lowering.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <stdexcept>
+#include <string>
+
+#include "planner/fused/index_algebra.hpp"
+#include "planner/overlap.hpp"
+#include "planner/target_plans.hpp"
+#include "planner/text.hpp"
+
+namespace pyck::fused {
+namespace {
+
+using Node = Expression::Node;
+
+/// A part of a store's indices: a box, with an Index value for each of the store's dimensions.
+using Domain = Pass;
+
+Domain whole_domain(const std::vector<int64_t>& lengths) {
+  Domain domain{{lengths.rbegin(), lengths.rend()}, {}};
+  for (std::size_t k = lengths.size(); k-- > 0;) {
+    Form form{0, std::vector<int64_t>(lengths.size())};
+    form.strides[k] = 1;
+    domain.values.push_back({.kind = Value::Kind::Index, .type = DataType::Int64, .form = form});
+  }
+  return domain;
+}
+
+/// The pass for one store over one domain.
+class Lowering {
+ public:
+  Lowering(const Expression& expression, const std::vector<Placement>& placements,
+           const Expression::Store& store, const Domain& domain)
+      : expression_(expression), placements_(placements), pass_{domain.lengths, {}} {
+    Indices indices;
+    for (const Value& dimension : domain.values) indices.push_back({dimension.form});
+    write(store, indices);
+    numbers_ = pass_.prune();
+  }
+
+  /// The first remedy of this kind for a value that the pass needs.
+  const Remedy* find_remedy(Remedy::Kind kind) const {
+    for (const Remedy& remedy : algebra_.remedies()) {
+      if (remedy.kind == kind && numbers_[remedy.value] >= 0) return &remedy;
+    }
+    return nullptr;
+  }
+
+  Pass take_pass() { return std::move(pass_); }
+
+ private:
+  Index offset_in(int slot, const Indices& indices) const {
+    Index offset = algebra_.constant(-placements_[slot].shift);
+    const Array& array = expression_.arrays()[slot];
+    for (std::size_t k = 0; k < indices.size(); ++k) {
+      if (array.lengths[k] > 1) offset.add(indices[k], array.strides[k]);
+    }
+    offset.form.range(pass_.lengths);  // Throws if it could overflow.
+    return offset;
+  }
+
+  void write(const Expression::Store& store, const Indices& top) {
+    Indices indices = top;
+    std::vector<int> condition;
+    for (auto stage = store.stages.rbegin(); stage != store.stages.rend(); ++stage) {
+      auto lowered = algebra_.lower(*stage, indices);
+      if (!lowered) return;
+      indices = std::move(lowered->indices);
+      for (const int next : lowered->conditions) {
+        condition = {condition.empty() ? next
+                                       : builder_.apply(Operation::BitwiseAnd, DataType::Bool,
+                                                        {condition[0], next})};
+      }
+    }
+    const Index offset = offset_in(store.array, indices);
+    Value written{.kind = Value::Kind::Store,
+                  .type = expression_.arrays()[store.array].type,
+                  .slot = store.array,
+                  .operands = {read(store.node, top)}};
+    if (offset.is_linear() && condition.empty()) {
+      written.form = offset.form;
+    } else {
+      written.kind = Value::Kind::Scatter;
+      written.operands.push_back(algebra_.compute(offset));
+      written.operands.insert(written.operands.end(), condition.begin(), condition.end());
+    }
+    builder_.add(std::move(written));
+  }
+
+  int read(int number, const Indices& indices) {
+    const Node& node = expression_.nodes()[number];
+    auto key = std::pair(number, node.is_scalar ? Indices{} : indices);
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    if (known_.size() >= kMaxNodes) {
+      throw std::invalid_argument(
+          "the expression has more than " + std::to_string(kMaxNodes) +
+          " nodes, counting each once for each way it is indexed: evaluate a part of it first");
+    }
+    const int value = read_afresh(node, key.second);
+    known_.emplace(std::move(key), value);
+    return value;
+  }
+
+  int read_afresh(const Node& node, const Indices& indices) {
+    if (node.kind == Node::Kind::Input) return load(node, indices);
+    if (node.kind == Node::Kind::Reindex) return read_through_stage(node, indices);
+    if (node.kind == Node::Kind::Scalar) {
+      return builder_.add({.kind = Value::Kind::Scalar, .type = node.type, .slot = node.slot});
+    }
+    std::vector<int> operands;
+    for (const int operand : node.operands) operands.push_back(read(operand, indices));
+    return builder_.apply(node.op, node.type, std::move(operands));
+  }
+
+  // Not inlined, so that a deep chain of arithmetic takes little stack.
+  [[gnu::noinline]] int load(const Node& node, const Indices& indices) {
+    const Index offset = offset_in(node.slot, indices);
+    if (offset.is_linear()) {
+      return builder_.add(
+          {.kind = Value::Kind::Load, .type = node.type, .slot = node.slot, .form = offset.form});
+    }
+    return builder_.add({.kind = Value::Kind::Gather,
+                         .type = node.type,
+                         .slot = node.slot,
+                         .operands = {algebra_.compute(offset)}});
+  }
+
+  [[gnu::noinline]] int read_through_stage(const Node& node, const Indices& indices) {
+    const auto lowered = algebra_.lower(expression_.stages()[node.slot], indices);
+    if (!lowered) return read(node.operands[1], {});
+    int value = read(node.operands[0], lowered->indices);
+    for (const int inside : lowered->conditions) {
+      const int fill = read(node.operands[1], {});
+      if (value != fill) value = builder_.apply(Operation::Where, node.type, {inside, value, fill});
+    }
+    return value;
+  }
+
+  const Expression& expression_;
+  const std::vector<Placement>& placements_;
+  Pass pass_;
+  PassBuilder builder_{pass_};
+  IndexAlgebra algebra_{pass_.lengths, builder_};
+  std::map<std::pair<int, Indices>, int> known_;
+  std::vector<int> numbers_;
+};
+
+bool only_moves(const Expression& expression, int number) {
+  for (;;) {
+    const Node& node = expression.nodes()[number];
+    if (node.kind != Node::Kind::Reindex) return node.kind != Node::Kind::Apply;
+    number = node.operands[0];
+  }
+}
+
+bool is_one_to_one(const ck::DynamicTransform& transform) {
+  const std::vector<int64_t> lengths = transform.GetUpperLengths();
+  const std::vector<int64_t>& parameters = transform.GetParameters();
+  if (std::ranges::count(lengths, 0) > 0) return true;
+  switch (transform.GetKind()) {
+    case ck::TransformKind::Embed:
+      return !overlaps_itself({0, 1, lengths, parameters.data() + lengths.size()});
+    case ck::TransformKind::Insert:
+      return lengths[0] == 1;
+    case ck::TransformKind::Vectorize:
+      return lengths[0] == 1 || parameters[0] != 0;
+    case ck::TransformKind::Modulo:
+    case ck::TransformKind::Clamp:
+    case ck::TransformKind::Reflect:
+      return lengths[0] <= parameters[0];
+    default:
+      return true;
+  }
+}
+
+void require_one_to_one(const Array& array, const Expression::Store& store,
+                        const std::vector<Pass>& passes) {
+  const int64_t item = info(array.type).bytes;
+  bool holds = true;
+  if (passes.size() == 1 && passes[0].values.back().kind == Value::Kind::Store) {
+    // Exact, even where a later stage undoes the repeats of an earlier one.
+    holds =
+        !overlaps_itself({0, item, passes[0].lengths, passes[0].values.back().form.strides.data()});
+  } else if (!passes.empty()) {
+    holds = !overlaps_itself({0, item, array.lengths, array.strides.data()});
+    for (const ck::DynamicStage& stage : store.stages)
+      holds &= std::ranges::all_of(stage.transforms, is_one_to_one);
+  }
+  if (holds) return;
+  throw std::invalid_argument("the destination of shape " + as_tuple(store.lengths) +
+                              ", over an array with strides " + as_tuple(array.strides) +
+                              ", overlaps itself. Give each element a place of its own");
+}
+
+}  // namespace
+
+std::vector<Pass> lower(const Expression& expression, const std::vector<Placement>& placements,
+                        const Expression::Store& store, Cutting cutting) {
+  constexpr int kMaxCuts = 16;
+  if (std::ranges::count(store.lengths, 0) > 0) return {};
+  const Array& array = expression.arrays()[store.array];
+  std::deque domains{whole_domain(store.lengths)};
+  if (domains[0].count() > kMaxBytes / info(array.type).bytes) {
+    throw std::invalid_argument("shape " + as_tuple(store.lengths) +
+                                " is more than the 4 TiB that one call writes");
+  }
+
+  std::vector<Pass> passes;
+  int cuts_left = cutting == Cutting::Always || only_moves(expression, store.node) ? kMaxCuts : 0;
+  while (!domains.empty()) {
+    Domain domain = std::move(domains.front());
+    domains.pop_front();
+    domain.drop_unit_axes();
+    Lowering lowering(expression, placements, store, domain);
+    if (const Remedy* split = lowering.find_remedy(Remedy::Kind::Split)) {
+      domain.split_axis(split->axis, split->length);
+      domains.push_front(std::move(domain));
+    } else if (const Remedy* cut = lowering.find_remedy(Remedy::Kind::Cut);
+               cut && cuts_left-- > 0) {
+      // The middle goes first, since it has the best claim on the cuts that are left.
+      const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
+      domains.emplace_front(domain).narrow_axis(cut->axis, cut->begin, cut->length);
+      if (cut->begin > 0) domains.emplace_back(domain).narrow_axis(cut->axis, 0, cut->begin);
+      if (after > 0) domains.emplace_back(domain).narrow_axis(cut->axis, end, after);
+    } else if (Pass pass = lowering.take_pass(); pass.count_forms() > kMaxForms) {
+      throw std::invalid_argument("the expression reads and pads its arrays in more than " +
+                                  std::to_string(kMaxForms) + " ways: evaluate a part of it first");
+    } else if (!pass.values.empty()) {
+      passes.push_back(std::move(pass));
+    }
+  }
+  require_one_to_one(array, store, passes);
+  return passes;
+}
+
+}  // namespace pyck::fused

@@ -1,0 +1,27 @@
+// Turns an expression into passes.
+#pragma once
+
+#include "planner/fused/expression.hpp"
+#include "planner/fused/pass.hpp"
+
+namespace pyck::fused {
+
+/// The most Loads, Stores, Indices and Guards of one pass.
+inline constexpr std::size_t kMaxForms = 192;
+
+/// When a box is cut, so that the middle of a padded array runs apart from its borders.
+enum class Cutting {
+  Always,
+  MovesOnly,  ///< where arithmetic would cost a compilation for each piece
+};
+
+/// The passes of one store. Throws std::invalid_argument past a limit, or if the destination is not
+/// one-to-one.
+std::vector<Pass> lower(const Expression& expression, const std::vector<Placement>& placements,
+                        const Expression::Store& store, Cutting cutting);
+
+/// Adds `pass` to one that reads the same array over the same box, if there is one, or else appends
+/// it.
+void join(std::vector<Pass>& passes, Pass pass);
+
+}  // namespace pyck::fused

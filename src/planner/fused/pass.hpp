@@ -1,0 +1,115 @@
+// A pass: a straight-line program that runs once at each index of a box. Every change of index has
+// become a linear form, or else arithmetic in the program.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <vector>
+
+#include "backends/operations.hpp"
+#include "planner/layout.hpp"
+
+namespace pyck::fused {
+
+/// Arithmetic on indices throws std::invalid_argument rather than come near 63 bits.
+int64_t checked_sum(int64_t x, int64_t y);
+int64_t checked_product(int64_t x, int64_t y);
+
+struct Range {
+  int64_t low, high;  ///< both included
+
+  bool within(int64_t length) const { return 0 <= low && high < length; }
+};
+
+/// base + the sum of index[k] * strides[k].
+struct Form {
+  Range range(const std::vector<int64_t>& lengths) const;
+  auto operator<=>(const Form&) const = default;
+
+  int64_t base = 0;
+  std::vector<int64_t> strides = {};
+};
+
+/// Offsets count bytes from an array's lowest address. A read outside the array gives any value:
+/// that happens only in padding, where a Where discards it.
+struct Value {
+  enum class Kind {
+    Load,      ///< from array `slot` at `form`
+    Gather,    ///< from array `slot` at operand 0
+    Scalar,    ///< the caller's scalar `slot`
+    Constant,  ///< `number`
+    Index,     ///< `form`
+    Guard,     ///< whether 0 <= `form` < `number`
+    Apply,     ///< `op` of the operands
+    Store,     ///< operand 0 to array `slot` at `form`
+    Scatter,   ///< operand 0 to array `slot` at operand 1, if there is no operand 2 or it is true
+  };
+
+  bool is_access() const { return kind == Kind::Load || kind == Kind::Store; }
+  bool has_form() const { return is_access() || kind == Kind::Index || kind == Kind::Guard; }
+  bool writes() const { return kind == Kind::Store || kind == Kind::Scatter; }
+  int64_t bytes() const { return info(type).bytes; }
+  auto operator<=>(const Value&) const = default;
+
+  Kind kind;
+  DataType type;
+  Operation op = Operation::Cast;
+  int slot = 0;
+  int64_t number = 0;
+  Form form = {};
+  std::vector<int> operands = {};  ///< earlier values
+};
+
+struct Pass {
+  int64_t count() const;
+  std::size_t count_forms() const;
+
+  /// The elements that a form tells apart.
+  int64_t count_distinct(const Form& form) const;
+
+  /// The Loads and Stores that are large enough to decide the speed, the first Store first.
+  std::vector<const Value*> main_accesses() const;
+
+  /// Axis k becomes an inner axis of `inner` positions at k, and an outer one at k + 1.
+  void split_axis(std::size_t k, int64_t inner);
+  void narrow_axis(std::size_t k, int64_t begin, int64_t length);
+
+  /// Keeps these axes, in this order. Requires: the others have length 1.
+  void keep_axes(const std::vector<int>& order);
+  void drop_unit_axes();
+
+  /// Orders the axes by the size of their strides in `key`, with those that it lacks last.
+  void sort_axes(const Form& key);
+
+  /// Joins the axes that every form walks as one.
+  void merge_axes();
+
+  /// Drops the values that no write depends on, and returns each old value's new number, or -1.
+  std::vector<int> prune();
+
+  std::vector<int64_t> lengths;
+  std::vector<Value> values;
+};
+
+/// Adds values to a pass, giving equal values one number.
+class PassBuilder {
+ public:
+  explicit PassBuilder(Pass& pass);
+
+  int add(Value value);
+  int apply(Operation op, DataType result, std::vector<int> operands);
+  int constant(int64_t number);
+
+ private:
+  Pass& pass_;
+  std::map<Value, int> numbers_;
+};
+
+/// Where an array's items lie, from its lowest address.
+struct Placement {
+  int64_t shift;          ///< from the caller's address to the lowest
+  int64_t offsets;        ///< one more than the highest offset of an item; 0 if there are none
+  std::uintptr_t lowest;  ///< when planned: later addresses match it only modulo kMaxAlignment
+};
+
+}  // namespace pyck::fused
