@@ -191,7 +191,8 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
       count += corner[0] + p * argument.forms[0].p_step < argument.forms[0].limit;
 
     CK_UNROLL(1)
-    for (index_t q = 0; q < Q && count > 0 && corner[1] < argument.forms[1].limit; ++q) {
+    for (index_t q = 0; q < Q; ++q) {
+      if (count == 0 || corner[1] >= argument.forms[1].limit) return;
       Tuple<ThreadwiseBoxTransfer_Items<Loads, P>...> inputs;
       Tuple<ThreadwiseBoxTransfer_Items<Stores, P>...> outputs;
       (inputs(Number<Ls>{})
