@@ -73,3 +73,5 @@ if(PYCK_CUDA_EMULATION)
   target_compile_definitions(pyck_cuda-emulation PRIVATE CK_EMULATE_CUDA)
   target_compile_options(pyck_cuda-emulation PRIVATE -O1) # for tests, where build time counts more
 endif()
+
+add_subdirectory(port)

@@ -19,3 +19,12 @@ __all__ = [
     "to_device",
     "to_numpy",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Imports `pyck.ck` and `pyck.ck_tile` on first use."""
+    if name not in ("ck", "ck_tile"):
+        raise AttributeError(f"module 'pyck' has no attribute {name!r}")
+    import importlib
+
+    return importlib.import_module(f"pyck.{name}")

@@ -102,6 +102,67 @@ class ConsumedCapsule:
 
     def __init__(self, capsule: object, /) -> None: ...
 
+# One transform of a stage: its kind ("pad", "unchecked_pad", "merge", "clamp", ...), its factory's
+# numbers in order, and its lower and upper dimensions.
+_Link = tuple[str, tuple[int, ...], tuple[int, ...], tuple[int, ...]]
+
+@final
+class TransformValue:
+    """A ck::DynamicTransform."""
+
+    upper_lengths: tuple[int, ...]
+    lower_rank: int
+    is_linear: bool
+
+    def __init__(self, kind: str, parameters: Sequence[int], /) -> None: ...
+    def lower_index(self, upper: Sequence[int], /) -> tuple[int, ...]: ...
+    def is_valid(self, upper: Sequence[int], /) -> bool: ...
+
+@final
+class DescriptorValue:
+    """A ck::DynamicTensorDescriptor."""
+
+    lengths: tuple[int, ...]
+    element_space_size: int
+    naive_parameters: tuple[int, ...]
+
+    @staticmethod
+    def strided(lengths: Sequence[int], strides: Sequence[int], /) -> DescriptorValue: ...
+    @staticmethod
+    def packed(lengths: Sequence[int], /) -> DescriptorValue: ...
+    @staticmethod
+    def aligned(lengths: Sequence[int], align: int, /) -> DescriptorValue: ...
+    def transformed(self, links: Sequence[_Link], /) -> DescriptorValue: ...
+    def offset_range(self) -> range:
+        """Holds the offset of every valid index, and perhaps more."""
+    def check_reach(self) -> None:
+        """Raises ValueError if an unchecked pad overruns its dimension."""
+    def coordinate(self, index: Sequence[int], /) -> tuple[tuple[int, ...], bool]:
+        """The hidden index, and whether every pad accepts it."""
+    def is_valid(self, index: Sequence[int], /) -> bool: ...
+    def tabulate(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """The offset and validity of every index."""
+
+def lengths_above(
+    links: Sequence[_Link], lengths: Sequence[int], number: int = 0, /
+) -> tuple[int, ...]:
+    """Raises ValueError, naming stage `number`, unless the links fit the lengths below them."""
+
+def require_reach_inside(
+    links: Sequence[_Link], lengths: Sequence[int], number: int = 0, /
+) -> None:
+    """Raises ValueError if a valid upper index maps outside `lengths`."""
+
+def curve_digits(access: int, counts: Sequence[int], snake: bool, /) -> list[int]:
+    """Requires: the counts are positive, and their product fits in 63 bits."""
+
+def run_instance(
+    library: Backend, instance: int, argument: bytes, device: int, stream: int, /
+) -> None: ...
+def overlaps_itself(operand: Operand, /) -> bool: ...
+def may_overlap(first: Operand, second: Operand, same_items_count: bool = True, /) -> bool:
+    """Whether the two share a byte, or that cannot be ruled out. Their shapes may differ."""
+
 def make_capsule(
     operand: Operand,
     device: tuple[int, int],

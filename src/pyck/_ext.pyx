@@ -7,5 +7,7 @@ include "_native/backend.pxi"
 include "_native/device.pxi"
 include "_native/ndarray.pxi"
 include "_native/dlpack.pxi"
+include "_native/descriptor.pxi"
+include "_native/port.pxi"
 
 __version__ = PYCK_VERSION.decode()

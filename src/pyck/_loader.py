@@ -37,6 +37,14 @@ def cuda() -> _ext.Backend:
     return _cuda
 
 
+def port(name: str, device: _ext.Device | None) -> _ext.Backend:
+    """The library of that name's fixed instances for `device`. Emulated memory is the host's."""
+    if device is None:
+        return _open(f"{name}-host")
+    device.backend.require_enabled()
+    return _open(f"{name}-cuda" if device.backend.name == "cuda" else f"{name}-host")
+
+
 @contextlib.contextmanager
 def using(name: str) -> Iterator[None]:
     """Makes the named library serve its target, in every thread. For tests and benchmarks."""

@@ -1,10 +1,11 @@
-"""CUDA streams: reading the caller's, and ordering a move among its operands' streams.
+"""CUDA streams: reading the caller's, and ordering a launch among its operands' streams.
 
 A stream is an integer handle here. 0 never names one: it means that there is none.
 """
 
 import functools
 import operator
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pyck._ext import Device, Operand
@@ -46,28 +47,37 @@ def handle_of(stream: Any) -> int:
 
 
 def move_in_order(device: Device, source: Operand, destination: Operand, stream: int) -> None:
-    """Moves on `stream`, after the work now on each operand's stream and before any later work.
-
-    An allocator that reuses memory in the order of its own stream may therefore free an operand
-    at once. A borrowed operand is kept alive until the move is done.
-    """
+    """As `run_in_order`, for a move."""
     borrowed = source.borrowed or destination.borrowed
     if source.stream == stream == destination.stream and not borrowed:
         device.move(source, destination, stream)
-        return
-    others = {source.stream, destination.stream} - {stream, NO_STREAM}
-    if device.is_capturing(stream):
+    else:
+        operands = (source, destination)
+        run_in_order(device, operands, stream, lambda: device.move(source, destination, stream))
+
+
+def run_in_order(
+    device: Device, operands: Sequence[Operand], stream: int, launch: Callable[[], object]
+) -> None:
+    """Launches on `stream`, after the work now on each operand's stream and before any later work.
+
+    An allocator that reuses memory in the order of its own stream may therefore free an operand
+    at once. A borrowed operand is kept alive until the work is done.
+    """
+    others = {each.stream for each in operands} - {stream, NO_STREAM}
+    if others and device.is_capturing(stream):
         # A graph cannot depend on work outside it; whoever replays it orders that.
         others = set(filter(device.is_capturing, others))
     for other in others:
         device.order_streams(other, stream)
     try:
-        device.move(source, destination, stream)
+        launch()
     finally:
         for other in others:
             device.order_streams(stream, other)
+    borrowed = [each for each in operands if each.borrowed]
     if borrowed and not device.is_capturing(stream):
-        _keep_until_done(device, stream, [each for each in (source, destination) if each.borrowed])
+        _keep_until_done(device, stream, borrowed)
 
 
 def refuse_allocation_in_capture(device: Device, stream: int) -> None:

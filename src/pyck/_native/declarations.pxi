@@ -30,6 +30,7 @@ cdef extern from "backends/backend.h" nogil:
         const char* name
         const char* compiler
         const char* (*last_error)()
+        pyck_status (*run)(int32_t, const void*, const void*, void*, const pyck_queue*) nogil
         const pyck_device_runtime* runtime
 
 

@@ -1,0 +1,45 @@
+# What the port's fixed instances need: a launch with a packed argument, and overlap tests.
+
+cdef extern from "planner/overlap.hpp" namespace "pyck" nogil:
+    """
+    static pyck::Footprint pyck_items_at(std::uintptr_t data, std::int64_t item_bytes, int rank,
+                                         const std::int64_t* lengths, const std::int64_t* strides) {
+      return {data, item_bytes, {lengths, lengths + rank}, strides};
+    }
+    """
+    cdef cppclass Items "pyck::Footprint":
+        pass
+
+    Items items_at "pyck_items_at"(uintptr_t, int64_t, int, const int64_t*, const int64_t*)
+    Overlap classify_items "pyck::classify_overlap"(const Items&, const Items&)
+    bint items_collide "pyck::overlaps_itself"(const Items&) except +
+
+
+def run_instance(Backend library not None, int32_t instance, bytes argument not None,
+                 int32_t device, uintptr_t stream):
+    cdef const char* packed = argument
+    cdef pyck_queue queue
+    cdef pyck_status status
+    queue.device = device
+    queue.threads = 1
+    queue.stream = <void*>stream
+    with nogil:
+        status = library.table.run(instance, packed, NULL, NULL, &queue)
+    library.check(status)
+
+
+cdef Items items_of(Operand operand) noexcept:
+    return items_at(
+        operand.data, operand.item_bytes, operand.rank, operand.lengths, operand.byte_strides
+    )
+
+
+def overlaps_itself(Operand operand not None):
+    return operand.count_bytes() != 0 and items_collide(items_of(operand))
+
+
+def may_overlap(Operand first not None, Operand second not None, bint same_items_count=True):
+    if first.count_bytes() == 0 or second.count_bytes() == 0:
+        return False
+    cdef Overlap overlap = classify_items(items_of(first), items_of(second))
+    return overlap == Overlap.Possible or (same_items_count and overlap == Overlap.SameItems)

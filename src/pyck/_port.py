@@ -1,0 +1,115 @@
+"""Runs the port's fixed instances on arrays of any library."""
+
+from typing import Any
+
+import numpy as np
+
+from pyck import _ext, _loader
+from pyck._ext import Operand
+from pyck._libraries import library_of
+from pyck._streams import (
+    LEGACY_DEFAULT,
+    NO_STREAM,
+    handle_of,
+    move_in_order,
+    refuse_allocation_in_capture,
+    run_in_order,
+)
+
+
+class Call:
+    """The operands of one launch. The first array sets the device, the stream and the library.
+
+    Name every operand with `read`, `write` or `allocate`, then `run`, and return `result` of each
+    output.
+    """
+
+    __slots__ = ("_array", "_library", "_operands", "device", "first", "stream")
+
+    def __init__(self, array: Any, stream: Any) -> None:
+        handle = NO_STREAM if stream is None else handle_of(stream)
+        self._array = array
+        self._library = library_of(array)
+        self.first = self._library.unpack(array, handle)
+        self._operands = [self.first]
+        self.device = self.first.device
+        if self.device is not None:
+            handle = handle or self.first.stream or LEGACY_DEFAULT
+        elif stream is not None:
+            raise ValueError(f"stream={stream!r} was given, but the input is on the host")
+        self.stream = handle
+
+    def read(self, array: Any, name: str) -> Operand:
+        return self._admit(library_of(array).unpack(array, self.stream), name)
+
+    def write(self, array: Any, name: str = "out") -> Operand:
+        operand = self._admit(library_of(array).unpack_out(array, self.stream), name)
+        if operand.read_only:
+            raise ValueError(f"{name} is read-only")
+        if not operand.is_c_contiguous and _ext.overlaps_itself(operand):
+            raise ValueError(
+                f"{name} overlaps itself: it has shape {operand.shape} and strides "
+                f"{operand.strides}"
+            )
+        return operand
+
+    def allocate(self, shape: tuple[int, ...]) -> Operand:
+        """A C-contiguous result with the first array's dtype."""
+        first = self.first
+        # Only the shape, dtype, device and stream of a model are read.
+        like = Operand(
+            1, shape, None, 1, first.item_bytes, first.dtype, self.device, first.stream, None
+        )
+        result = self._library.allocate(self._array, like, False, self.stream)
+        self._operands.append(result)
+        return result
+
+    def temporary(self, like: Operand) -> Operand:
+        """C-contiguous room for `like`, which lasts until the work on the stream is done."""
+        if self.device is None:
+            return _ext.allocate_ndarray(like, np.dtype(f"V{like.item_bytes}"), False)
+        refuse_allocation_in_capture(self.device, self.stream)
+        return self.device.allocate(like, False, self.stream)
+
+    def move(self, source: Operand, destination: Operand) -> None:
+        if self.device is None:
+            _loader.cpu().move(source, destination, NO_STREAM)
+        else:
+            move_in_order(self.device, source, destination, self.stream)
+
+    def copied(self, operand: Operand) -> Operand:
+        """A C-contiguous, aligned copy of an input."""
+        copy = self.temporary(operand)
+        self.move(operand, copy)
+        self._operands.append(copy)
+        return copy
+
+    def run(self, library: str, instance: int, argument: bytes) -> None:
+        """Runs a row of the named library. `argument` is its packed struct, pointers included."""
+        device, stream = self.device, self.stream
+        backend = _loader.port(library, device)
+        if device is None:
+            _ext.run_instance(backend, instance, argument, 0, NO_STREAM)
+            return
+        run_in_order(
+            device,
+            self._operands,
+            stream,
+            lambda: _ext.run_instance(backend, instance, argument, device.index, stream),
+        )
+
+    def result(self, operand: Operand, out: Any) -> Any:
+        """The array for an output: `out`, or else what `allocate` made."""
+        if out is None:
+            return self._library.wrap(self._array, operand)
+        library_of(out).mark_written(out)
+        return out
+
+    def _admit(self, operand: Operand, name: str) -> Operand:
+        if operand.device is not self.device:
+            raise ValueError(
+                f"the first array is on {self.device or 'the host'}, but {name} is on "
+                f"{operand.device or 'the host'}. Move one with pyck.to_device or pyck.to_numpy."
+            )
+        self._operands.append(operand)
+        return operand

@@ -1,0 +1,22 @@
+"""Reads the integers that callers give."""
+
+import operator
+from collections.abc import Iterable
+from typing import SupportsIndex
+
+Integers = Iterable[SupportsIndex]
+
+
+def integer(value: SupportsIndex, name: str, bits: int = 64) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    number = operator.index(value)
+    if abs(number) >> (bits - 1):
+        raise ValueError(f"{name} is {number}, which overflows a {bits}-bit index")
+    return number
+
+
+def integers(values: Integers, name: str, bits: int = 64) -> tuple[int, ...]:
+    if isinstance(values, (set, frozenset, dict, str, bytes)) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a sequence of integers, not {values!r}")
+    return tuple(integer(value, f"entry {k} of {name}", bits) for k, value in enumerate(values))
