@@ -28,9 +28,8 @@ void require_shape(const std::vector<std::int64_t>& given,
 
 std::vector<std::int64_t> lengths_above(const ck::DynamicStage& stage,
                                         const std::vector<std::int64_t>& below) {
-  std::vector<std::int64_t> above = ck::check_stage(stage, below, 1);
-  ck::check_stage_reach(stage, below, 1);
-  return above;
+  // Not its reach: an Embed that steps backwards relies on the offset of the Slice below it.
+  return ck::check_stage(stage, below, 1);
 }
 
 }  // namespace

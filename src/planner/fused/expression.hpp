@@ -39,7 +39,7 @@ class Expression {
   /// The operands have one shape: broadcast them with `reindex` first.
   int apply(Operation op, DataType result, const std::vector<int>& operands);
 
-  /// Reads `node` through one stage of transforms, whose valid indices must stay inside its shape.
+  /// Reads `node` through one stage of transforms. Requires: valid indices end inside their arrays.
   /// Positions that a pad rejects take the value of `fill`, a node of the same type made of
   /// scalars.
   int reindex(int node, ck::DynamicStage stage, int fill = kNoFill);
