@@ -50,9 +50,16 @@ def place(request):
 
 def test_the_public_names_and_signatures():
     public = {name for name in vars(pyck) if not name.startswith("_")}
-    assert public == set(pyck.__all__) - {"__version__"}
-    assert list(inspect.signature(pyck.permute).parameters) == ["x", "axes", "out", "stream"]
-    assert list(inspect.signature(pyck.copy).parameters) == ["x", "out", "order", "stream"]
+    assert public - {"ck", "ck_tile"} == set(pyck.__all__) - {"__version__"}
+    for function, parameters in [
+        (pyck.permute, "x axes out dtype stream"),
+        (pyck.copy, "x out dtype order stream"),
+        (pyck.rearrange, "x pattern out dtype stream lengths"),
+        (pyck.elementwise, "op inputs out dtype stream"),
+        (pyck.view, "x descriptor"),
+        (pyck.evaluate, "views out stream"),
+    ]:
+        assert list(inspect.signature(function).parameters) == parameters.split()
 
 
 @pytest.mark.parametrize(
@@ -97,12 +104,12 @@ def test_bad_axes_raise_with_out_untouched(place, axes, error, shown):
     [
         (pyck.permute, (2, 3), "f4", ValueError, r"\(3, 2\).*\(2, 3\)"),
         (pyck.permute, (1, 3, 2), "f4", ValueError, r"\(1, 3, 2\)"),
-        (pyck.permute, (3, 2), "i4", TypeError, "float32.*int32"),
-        (pyck.permute, (3, 2), ">f4", TypeError, ">f4"),
+        (pyck.permute, (3, 2), "V4", TypeError, "float32.*V4"),
+        (pyck.permute, (2, 3), "i4", ValueError, r"\(3, 2\).*\(2, 3\)"),
         (pyck.copy, (3, 2), "f4", ValueError, r"\(2, 3\).*\(3, 2\)"),
         (pyck.copy, (3,), "f4", ValueError, "broadcast"),
         (pyck.copy, (0, 3), "f4", ValueError, "broadcast"),
-        (pyck.copy, (2, 3), "f8", TypeError, "float64"),
+        (pyck.copy, (2, 3), "M8[s]", TypeError, "datetime64"),
     ],
 )
 def test_a_mismatched_out_raises_untouched(place, verb, shape, dtype, error, shown):

@@ -131,8 +131,7 @@ class TestTorch:
         assert pyck.permute(x, out=out).tolist() == [[1], [2], [3]]
         assert_same(pyck.to_numpy(x), out.T)
         assert_same(pyck.permute(DLPackOnly(x)), out)
-        with pytest.raises(TypeError, match=r"bfloat16.*float16"):
-            pyck.copy(x, out=np.zeros((1, 3), "f2"))
+        assert pyck.copy(x, out=np.zeros((1, 3), "f2")).tolist() == [[1, 2, 3]]
 
     @pytest.mark.gpu
     @needs_gpu

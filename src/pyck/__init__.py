@@ -1,23 +1,32 @@
 """Moves tensors between layouts at the speed of a plain copy, on the CPU and on CUDA."""
 
+from pyck import ops
 from pyck._config import available_backends, get_include, show_config
 from pyck._device_array import DeviceArray
 from pyck._ext import __version__
+from pyck._fusion import elementwise, evaluate, explain, fuse, view
 from pyck._threads import get_num_threads, set_num_threads
-from pyck._verbs import copy, permute, to_device, to_numpy
+from pyck._verbs import copy, permute, rearrange, to_device, to_numpy
 
 __all__ = [
     "DeviceArray",
     "__version__",
     "available_backends",
     "copy",
+    "elementwise",
+    "evaluate",
+    "explain",
+    "fuse",
     "get_include",
     "get_num_threads",
+    "ops",
     "permute",
+    "rearrange",
     "set_num_threads",
     "show_config",
     "to_device",
     "to_numpy",
+    "view",
 ]
 
 

@@ -39,6 +39,8 @@ def consume(producer: Any, stream: int, *, writing: bool, in_capture: int | None
     device = _device_at(*producer.__dlpack_device__())
     if device is None:
         stream, argument = 0, None
+    elif stream == NO_SYNCHRONIZATION:  # The caller will not use the memory.
+        stream, argument = 0, NO_SYNCHRONIZATION
     else:
         stream = stream or LEGACY_DEFAULT
         argument = in_capture if device.is_capturing(stream) else stream

@@ -1,5 +1,6 @@
-"""Item types that NumPy knows only through ml_dtypes."""
+"""Other libraries' dtypes as NumPy's, which knows some of them only through ml_dtypes."""
 
+import functools
 import importlib
 from typing import Any
 
@@ -8,8 +9,22 @@ import numpy as np
 
 def as_numpy_dtype(dtype: np.dtype[Any] | str) -> np.dtype[Any]:
     """Resolves the name of a NumPy or an ml_dtypes type."""
-    if not isinstance(dtype, str):
-        return dtype
+    return _named(dtype) if isinstance(dtype, str) else dtype
+
+
+def parse_dtype(dtype: Any) -> np.dtype[Any]:
+    """A caller's dtype: what np.dtype accepts (so JAX's too), an ml_dtypes name, or torch's."""
+    try:
+        parsed: np.dtype[Any] = np.dtype(dtype)
+    except TypeError:
+        if isinstance(dtype, str) or type(dtype).__module__ == "torch":
+            return _named(str(dtype).removeprefix("torch."))
+        raise
+    return parsed
+
+
+@functools.cache
+def _named(dtype: str) -> np.dtype[Any]:
     try:
         library = np if hasattr(np, dtype) else importlib.import_module("ml_dtypes")
         resolved: np.dtype[Any] = np.dtype(getattr(library, dtype))

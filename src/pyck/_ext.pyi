@@ -4,6 +4,11 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from pyck._forms import Form, StepKind
+from pyck._libraries.base import Library
+from pyck._patterns import Recipe
+from pyck._stages import Stage
+
 __version__: str
 ABI_VERSION: int
 DLPACK_VERSION: tuple[int, int]
@@ -49,8 +54,24 @@ class Operand:
         """Requires: the range lies within the axis."""
     def permute(self, axes: object, /) -> None:
         """Reorders the axes in place, as np.transpose."""
+    def split(self, parts: tuple[int, ...], /) -> Operand:
+        """Requires: no part is 0 or 1, and each length is a product of consecutive parts."""
+    def with_shape(self, shape: tuple[int, ...], /) -> Operand:
+        """A model for an allocation, which must not be read. Requires: at most 64 axes."""
+    def has_dtype_of(self, other: Operand, /) -> bool: ...
+    def first_item(self) -> bytes:
+        """Requires: it is on the host, and not empty."""
+    def require_writable_from(self, device: Device | None, /) -> None: ...
     def fit(self, out: Operand, broadcast: bool, /) -> None:
-        """Gives this operand the shape of `out`, or raises why it cannot be moved there."""
+        """Gives this operand the shape of `out`, or raises why it cannot. Dtypes may differ."""
+
+def permutation(shape: tuple[int, ...], axes: object, /) -> tuple[int, ...]:
+    """Checks the argument of np.transpose, and spells it out. Requires: at most 64 axes."""
+
+def blank_operand(
+    shape: tuple[int, ...], dtype: np.dtype[Any], device: Device | None, stream: int, /
+) -> Operand:
+    """As `Operand.with_shape`. Its address is made up, and well aligned."""
 
 @final
 class Backend:
@@ -78,6 +99,8 @@ class Device:
     def allocate(self, like: Operand, fortran: bool, stream: int, /) -> Operand:
         """Its owner is a DeviceMemory, which is freed on `stream` too."""
     def describe(self) -> str: ...
+    def architecture(self) -> int: ...
+    def load_kernel(self, image: bytes | int, /) -> int: ...
     def transfer(self, source: int, destination: int, size: int, stream: int, /) -> None: ...
     def order_streams(self, earlier: int, later: int, /) -> None: ...
     def is_capturing(self, stream: int, /) -> bool: ...
@@ -186,8 +209,118 @@ def move_ndarray(
     permute: bool,
     fortran: bool,
     /,
-) -> NDArray[Any]:
-    """A whole `permute` or `copy` of plain ndarrays, without a step back into Python."""
+) -> NDArray[Any] | None:
+    """A whole `permute` or `copy` of plain ndarrays, without a step back into Python.
+
+    None, with nothing written, if `out` has another dtype.
+    """
+
+def rearrange_ndarray(
+    cpu: Device, x: NDArray[Any], recipe: Recipe, out: NDArray[Any] | None, /
+) -> NDArray[Any] | None:
+    """As `move_ndarray`. Requires: the recipe is for the shape of `x`."""
+
+DATA_TYPES: dict[str, int]  # by NumPy's names, as in operations.hpp
+OPERATIONS: dict[str, int]
+
+def is_defined(operation: str, operand_type: str, /) -> bool: ...
+def require_same_device(first: Operand, second: Operand, /) -> int: ...
+
+@final
+class Source:
+    """An array that a view reads, and how it looked when the view was made."""
+
+    array: Any
+    library: Library
+    seen: Operand
+
+    def __init__(self, array: Any, library: Library, seen: Operand, /) -> None: ...
+    def unpack(self, stream: int, writing: bool, /) -> Operand:
+        """Its memory now. Raises ValueError if its shape, dtype or device has changed."""
+
+@final
+class Step:
+    """What one node does. `detail` is the name of an operation, or a stage."""
+
+    kind: StepKind
+    form: Form  # of its result
+    detail: Any
+
+    def __init__(self, kind: StepKind, form: Form, detail: Any, /) -> None: ...
+
+@final
+class Node:
+    """Making one raises ValueError if it passes a limit, or mixes devices."""
+
+    step: Step
+    form: Form
+    operands: tuple[Node, ...]
+    value: bytes | None  # of a scalar
+    first: Source  # the array that decides its device and library; unset if `form.constant`
+    anchored: bool  # it is more than host scalars and 0-d host arrays, which suit any device
+
+    def then(self, steps: tuple[Step, ...], /) -> Node:
+        """Applies steps of one operand in turn."""
+
+def input_node(step: Step, source: Source, /) -> Node: ...
+def scalar_node(step: Step, value: bytes, /) -> Node: ...
+def combine(
+    step: Step,
+    preparations: tuple[tuple[Step, ...] | Step, ...],
+    operands: tuple[Node | complex, ...],
+    /,
+) -> Node:
+    """A node's preparation is steps to apply first. A Python number's is its scalar step."""
+
+@final
+class Graph:
+    """The distinct nodes under some roots. Raises ValueError if they pass a limit."""
+
+    numbers: dict[Node, int]  # in an order in which operands come first
+    sources: list[Source]  # one for each distinct array
+    scalars: list[bytes]
+
+    def __init__(self, roots: list[Node], /) -> None: ...
+    def slot_of(self, source: Source, /) -> int:
+        """The position of its array in `sources`."""
+    def unpack(
+        self, stream: int, known: Source | None, known_operand: Operand | None, /
+    ) -> list[Operand]: ...
+    def key(
+        self, device: Device, operands: list[Operand], chains: list[tuple[Step, ...]], /
+    ) -> bytes:
+        """Equal for jobs that one plan serves, for as long as their steps live."""
+
+@final
+class Expression:
+    """See expression.hpp."""
+
+    def input(self, type_name: str | None, operand: Operand, /) -> int: ...
+    def scalar(self, type_name: str | None, /) -> int: ...
+    def is_scalar(self, node: int, /) -> bool: ...
+    def apply(self, operation: str, result: str | None, operands: Sequence[int], /) -> int: ...
+    def reindex(self, node: int, stage: Stage, fill: int = ..., /) -> int: ...
+    def store(
+        self, node: int, type_name: str | None, operand: Operand, stages: list[Stage], /
+    ) -> None: ...
+
+@final
+class FusedPlan:
+    """See fused_plan.hpp. Its operands must have the key of those that it was made for."""
+
+    has_kernels: bool
+
+    def __init__(self, expression: Expression, device: Device, /) -> None: ...
+    def describe(self) -> str: ...
+    def kernel_requests(self) -> list[tuple[str, bool]]: ...
+    def supply_kernels(self, kernels: list[int], /) -> None:
+        """One handle for each request, or 0 to do without."""
+    def outputs_needing_temporary(
+        self, inputs: list[Operand], outputs: list[Operand], /
+    ) -> list[int]: ...
+    def run(
+        self, inputs: list[Operand], outputs: list[Operand], scalars: list[bytes], stream: int, /
+    ) -> None: ...
 
 def get_thread_count() -> int:
     """0 until it is set."""

@@ -9,5 +9,7 @@ include "_native/ndarray.pxi"
 include "_native/dlpack.pxi"
 include "_native/descriptor.pxi"
 include "_native/port.pxi"
+include "_native/graph.pxi"
+include "_native/fused.pxi"
 
 __version__ = PYCK_VERSION.decode()

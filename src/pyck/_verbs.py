@@ -7,7 +7,7 @@ from typing import Any, Literal, SupportsIndex
 from numpy import ndarray
 from numpy.typing import NDArray
 
-from pyck import _device_array, _ext, _loader, _transfer
+from pyck import _device_array, _ext, _loader, _moves, _patterns, _transfer
 from pyck._device_array import DeviceArray
 from pyck._dtypes import as_numpy_dtype
 from pyck._libraries import library_of
@@ -18,36 +18,53 @@ from pyck._streams import (
     move_in_order,
     refuse_allocation_in_capture,
 )
+from pyck._view import View, evaluate_node, node_of
 
 Axes = Sequence[SupportsIndex] | NDArray[Any] | SupportsIndex | None
 
 
-def permute(x: Any, axes: Axes = None, *, out: Any = None, stream: Any = None) -> Any:
+def permute(
+    x: Any, axes: Axes = None, *, out: Any = None, dtype: Any = None, stream: Any = None
+) -> Any:
     """`np.transpose(x, axes)`, materialised: axis `i` of the result is axis `axes[i]` of `x`.
 
     Args:
-        x: A NumPy, torch, CuPy or JAX array, a DLPack or CUDA-array-interface producer, or
-            anything that `np.asarray` accepts.
+        x: A NumPy, torch, CuPy or JAX array, a DLPack or CUDA-array-interface producer, a view,
+            or anything that `np.asarray` accepts.
         axes: Each axis of `x` once. The default reverses them.
-        out: Where to write, with the result's shape, dtype and device. It may have any strides,
-            and may overlap `x`.
+        out: An array or a view to write to, with the result's shape and device. It may have any
+            strides, and may overlap `x`. Another dtype than that of `x` casts.
+        dtype: The dtype to cast the result to, as `astype` does.
         stream: The CUDA stream to run on. The default is the current stream of `x`'s library.
 
     Returns:
         `out`, or else a new C-contiguous array of `x`'s library, on `x`'s device.
     """
-    if type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
-        return _ext.move_ndarray(_loader.cpu(), x, axes, out, True, False)
-    return _move(x, axes, out, stream, permuting=True, fortran=False)
+    if dtype is not None:
+        result = None
+    elif type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
+        result = _ext.move_ndarray(_loader.cpu(), x, axes, out, True, False)
+    else:
+        result = _move(x, out, stream, axes=axes, permuting=True)
+    if result is None:
+        return evaluate_node(_moves.permute(node_of(x), axes), out, stream, dtype)
+    return result
 
 
-def copy(x: Any, *, out: Any = None, order: Literal["C", "F"] = "C", stream: Any = None) -> Any:
-    """A contiguous copy of `x`; or, given `out`, `np.copyto(out, x)`.
+def copy(
+    x: Any,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    order: Literal["C", "F"] = "C",
+    stream: Any = None,
+) -> Any:
+    """A contiguous copy of `x`; or, given `out`, `np.copyto(out, x, casting="unsafe")`.
 
     Args:
         x: As for `permute`. It is broadcast to the shape of `out`.
-        out: Where to write, with `x`'s dtype and device. It may have any strides, and may
-            overlap `x`.
+        out: As for `permute`.
+        dtype: As for `permute`.
         order: The layout of a new result: "C" for row-major, "F" for column-major.
         stream: As for `permute`.
 
@@ -56,14 +73,48 @@ def copy(x: Any, *, out: Any = None, order: Literal["C", "F"] = "C", stream: Any
     """
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    if type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
-        return _ext.move_ndarray(_loader.cpu(), x, None, out, False, order == "F")
-    return _move(x, None, out, stream, permuting=False, fortran=order == "F")
+    if dtype is not None:
+        result = None
+    elif type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
+        result = _ext.move_ndarray(_loader.cpu(), x, None, out, False, order == "F")
+    else:
+        result = _move(x, out, stream, fortran=order == "F")
+    if result is None:
+        return evaluate_node(node_of(x), out, stream, dtype, broadcast=True, fortran=order == "F")
+    return result
+
+
+def rearrange(
+    x: Any,
+    pattern: str,
+    /,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    stream: Any = None,
+    **lengths: Any,
+) -> Any:
+    """`einops.rearrange(x, pattern, **lengths)`, materialised in one pass.
+
+    `x`, `out`, `dtype`, `stream` and the result are as for `permute`.
+    """
+    if dtype is not None:
+        result = None
+    elif type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
+        recipe = _patterns.recipe_for(pattern, x.shape, lengths)
+        result = _ext.rearrange_ndarray(_loader.cpu(), x, recipe, out)
+    else:
+        result = _move(x, out, stream, rearranging=(pattern, lengths))
+    if result is None:
+        return evaluate_node(_patterns.rearrange(node_of(x), pattern, lengths), out, stream, dtype)
+    return result
 
 
 def to_device(x: Any, device: int = 0) -> DeviceArray:
     """A C-contiguous copy of `x` on the CUDA device with that number."""
     index = operator.index(device)
+    if type(x) is View:
+        x = x.evaluate()
     source = library_of(x).unpack(x, NO_STREAM)
     target = _loader.cuda().device(index)
     if source.device is target:
@@ -79,6 +130,8 @@ def to_device(x: Any, device: int = 0) -> DeviceArray:
 
 def to_numpy(d: Any) -> NDArray[Any]:
     """A C-contiguous copy of `d` on the host. Waits for the work queued on its stream."""
+    if type(d) is View:
+        d = d.evaluate()
     source = library_of(d).unpack(d, NO_STREAM)
     if source.device is None:
         result = _ext.allocate_ndarray(source, as_numpy_dtype(source.dtype), False)
@@ -89,31 +142,55 @@ def to_numpy(d: Any) -> NDArray[Any]:
     return array
 
 
-def _move(x: Any, axes: Axes, out: Any, stream: Any, *, permuting: bool, fortran: bool) -> Any:
+def _move(
+    x: Any,
+    out: Any,
+    stream: Any,
+    *,
+    axes: Axes = None,
+    permuting: bool = False,
+    rearranging: tuple[str, dict[str, Any]] | None = None,
+    fortran: bool = False,
+) -> Any:
+    """None, with nothing written, if the job is more than a move from one array to another."""
+    if type(x) is View or type(out) is View:
+        return None
     handle = NO_STREAM if stream is None else handle_of(stream)
     library = library_of(x)
-    source = library.unpack(x, handle)
+    like = source = library.unpack(x, handle)
     device = source.device
     if device is not None:
         handle = handle or source.stream or LEGACY_DEFAULT
+    elif out is not None and source.rank == 0:
+        return None  # A host scalar may fill a device's array.
     elif stream is not None:
         raise ValueError(f"stream={stream!r} was given, but the input is on the host")
     if permuting:
         source.permute(axes)
+    elif rearranging:
+        recipe = _patterns.recipe_for(rearranging[0], source.shape, rearranging[1])
+        like = source.with_shape(recipe.shape)
 
     if out is None:
-        destination = library.allocate(x, source, fortran, handle)
+        result = library.allocate(x, like, fortran, handle)
     else:
         library = library_of(out)
-        destination = library.unpack_out(out, handle)
-        source.fit(destination, not permuting)
+        result = library.unpack_out(out, handle)
+        if not source.has_dtype_of(result):
+            return None
+        like.fit(result, not (permuting or rearranging))
 
+    destination = result
+    if rearranging and like.nbytes:
+        source = source.split(recipe.parts)
+        source.permute(recipe.axes)
+        destination = result.split(source.shape)
     if device is None:
         _loader.cpu().move(source, destination, NO_STREAM)
     else:
         move_in_order(device, source, destination, handle)
 
     if out is None:
-        return library.wrap(x, destination)
+        return library.wrap(x, result)
     library.mark_written(out)
     return out

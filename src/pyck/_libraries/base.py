@@ -6,7 +6,7 @@ from typing import Any
 from pyck import _device_array, _ext
 from pyck._dtypes import as_numpy_dtype
 from pyck._ext import Operand
-from pyck._streams import LEGACY_DEFAULT, refuse_allocation_in_capture
+from pyck._streams import LEGACY_DEFAULT, NO_STREAM, refuse_allocation_in_capture
 
 
 class Library(ABC):
@@ -18,6 +18,10 @@ class Library(ABC):
     @abstractmethod
     def unpack(self, array: Any, stream: int) -> Operand:
         """The memory of an input, as an operand that the caller may change."""
+
+    def inspect(self, array: Any) -> Operand:
+        """The shape, dtype and device of an array whose memory will not be used yet."""
+        return self.unpack(array, NO_STREAM)
 
     def unpack_out(self, array: Any, stream: int) -> Operand:
         return self.unpack(array, stream)

@@ -30,6 +30,9 @@ class AnyProducer(Library):
         shared = _shared_memory(array, stream, writing=False)
         return shared or _ext.unpack_ndarray(_plain(np.asanyarray(array)))
 
+    def inspect(self, array: Any) -> Operand:
+        return self.unpack(array, _dlpack.NO_SYNCHRONIZATION)
+
     def unpack_out(self, array: Any, stream: int) -> Operand:
         if shared := _shared_memory(array, stream, writing=True):
             return shared

@@ -18,6 +18,7 @@ class Torch(Library):
         self._strided = torch.strided
         self._forward_ad = torch.autograd.forward_ad
         self._dtypes: dict[object, np.dtype[Any] | str] = {}
+        self._torch_dtypes: dict[np.dtype[Any] | str, Any] = {}
         self._current_stream: Callable[[int], int] = getattr(
             torch._C,
             "_cuda_getCurrentRawStream",
@@ -49,8 +50,10 @@ class Torch(Library):
         if like.device is not None and stream != like.stream:
             refuse_allocation_in_capture(like.device, stream)
         shape = like.shape[::-1] if fortran else like.shape
-        # torch parses separate lengths faster than a tuple of them.
-        result = first.new_empty(*shape) if shape else first.new_empty(())
+        if self._dtypes.get(first.dtype) is not like.dtype:
+            result = first.new_empty(shape, dtype=self._torch_dtype(like.dtype))
+        else:  # torch parses separate lengths faster than a tuple of them.
+            result = first.new_empty(*shape) if shape else first.new_empty(())
         if fortran:
             result = result.permute(tuple(reversed(range(like.rank))))
         return like.packed(result.data_ptr(), fortran, like.device, like.stream, result)
@@ -80,6 +83,14 @@ class Torch(Library):
                 "the tensor is a lazy conjugate or negation of its memory: "
                 "pass tensor.resolve_conj().resolve_neg()"
             )
+
+    def _torch_dtype(self, dtype: np.dtype[Any] | str) -> Any:
+        if dtype not in self._torch_dtypes:
+            found = getattr(self._torch, str(dtype), None)
+            if not isinstance(found, self._torch.dtype):
+                raise TypeError(f"torch has no dtype {dtype}, so the result cannot be a tensor")
+            self._torch_dtypes[dtype] = found
+        return self._torch_dtypes[dtype]
 
     def _learn_dtype(self, tensor: Any) -> np.dtype[Any] | str:
         if tensor.is_quantized:

@@ -47,6 +47,8 @@ cdef extern from "backends/device_runtime.h" nogil:
         pyck_status (*synchronize)(int32_t) nogil
         pyck_status (*record_event)(int32_t, void*, void**) nogil
         pyck_status (*finish_event)(int32_t, void*) nogil
+        pyck_status (*find_architecture)(int32_t, int32_t*) nogil
+        pyck_status (*load_kernel)(const void*, void**) nogil
 
 
 cdef extern from "planner/plan.hpp" namespace "pyck" nogil:

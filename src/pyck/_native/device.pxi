@@ -97,6 +97,25 @@ cdef class Device:
         self.backend.check(self.backend.runtime().name_device(self.index, name, sizeof(name)))
         return (<char*>name).decode("utf-8", "replace")
 
+    def architecture(self):
+        cdef int32_t architecture = 0
+        self.backend.check(self.backend.runtime().find_architecture(self.index, &architecture))
+        return architecture
+
+    def load_kernel(self, image):
+        cdef const pyck_device_runtime* runtime = self.backend.runtime()
+        cdef const void* start
+        cdef void* kernel = NULL
+        cdef pyck_status status
+        if type(image) is bytes:
+            start = <const char*>image
+        else:
+            start = <void*><uintptr_t>image
+        with nogil:
+            status = runtime.load_kernel(start, &kernel)
+        self.backend.check(status)
+        return <uintptr_t>kernel
+
     def transfer(self, uintptr_t source, uintptr_t destination, int64_t size, uintptr_t stream):
         cdef const pyck_device_runtime* runtime = self.backend.runtime()
         cdef pyck_status status

@@ -74,6 +74,27 @@ def move_ndarray(Device cpu not None, x, axes, out, bint permute, bint fortran):
         destination = allocate_ndarray(source, source.dtype, fortran)
     else:
         destination = unpack_ndarray_out(out)
+        if not same_dtype(source.dtype, destination.dtype):
+            return None
         source.fit(destination, not permute)
     cpu.move(source, destination, 0)
+    return destination.owner
+
+
+def rearrange_ndarray(Device cpu not None, x, recipe, out):
+    parts, axes, shape = recipe
+    cdef Operand source = unpack_ndarray(x)
+    cdef Operand like = source.with_shape(shape)
+    cdef Operand destination
+    if out is None:
+        destination = allocate_ndarray(like, source.dtype, False)
+    else:
+        destination = unpack_ndarray_out(out)
+        if not same_dtype(source.dtype, destination.dtype):
+            return None
+        like.fit(destination, False)
+    if like.count_bytes():
+        source = source.split(parts)
+        source.permute(axes)
+        cpu.move(source, destination.split(source.shape), 0)
     return destination.owner

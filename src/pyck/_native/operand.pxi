@@ -35,6 +35,47 @@ cdef int normalize_axis(axis, tuple axes, int rank) except -1:
     return position + rank if position < 0 else position
 
 
+cdef int read_permutation(axes, const int64_t* lengths, int rank, int64_t* order) except -1:
+    cdef unsigned long long seen = 0
+    cdef tuple given = None if axes is None else axes_as_tuple(axes)
+    cdef int position, axis
+    if given is not None and PyTuple_Size(given) != rank:
+        raise ValueError(
+            f"axes {given} do not match shape {as_tuple(lengths, rank)}: "
+            f"name each of its {rank} axes once"
+        )
+    for position in range(rank):
+        if given is None:
+            axis = rank - 1 - position
+        else:
+            axis = normalize_axis(<object>PyTuple_GetItem(given, position), given, rank)
+        if seen >> axis & 1:
+            raise ValueError(f"axes {given} repeat axis {axis} of shape {as_tuple(lengths, rank)}")
+        seen |= 1ULL << axis
+        order[position] = axis
+    return 0
+
+
+def permutation(tuple shape not None, axes):
+    cdef int64_t lengths[kMaxRank]
+    cdef int64_t order[kMaxRank]
+    cdef int rank = PyTuple_Size(shape), axis
+    for axis in range(rank):
+        lengths[axis] = <object>PyTuple_GetItem(shape, axis)
+    read_permutation(axes, lengths, rank, order)
+    return as_tuple(order, rank)
+
+
+def blank_operand(tuple shape not None, dtype, Device device, uintptr_t stream):
+    cdef Operand item = Operand.__new__(Operand)
+    item.data = 256
+    item.item_bytes = dtype.itemsize
+    item.dtype = dtype
+    item.device = device
+    item.stream = stream
+    return item.with_shape(shape)
+
+
 @cython.final
 @cython.no_gc
 cdef class Operand:
@@ -155,38 +196,59 @@ cdef class Operand:
     cpdef permute(self, axes):
         cdef int64_t lengths[kMaxRank]
         cdef int64_t strides[kMaxRank]
-        cdef unsigned long long seen = 0
-        cdef tuple order = None if axes is None else axes_as_tuple(axes)
-        cdef int position, axis
-        if order is not None and PyTuple_Size(order) != self.rank:
-            raise ValueError(
-                f"axes {order} do not match shape {self.shape}: "
-                f"name each of its {self.rank} axes once"
-            )
+        cdef int64_t order[kMaxRank]
+        cdef int position
+        read_permutation(axes, self.lengths, self.rank, order)
         for position in range(self.rank):
-            if order is None:
-                axis = self.rank - 1 - position
-            else:
-                axis = normalize_axis(<object>PyTuple_GetItem(order, position), order, self.rank)
-            if seen >> axis & 1:
-                raise ValueError(f"axes {order} repeat axis {axis} of shape {self.shape}")
-            seen |= 1ULL << axis
-            lengths[position] = self.lengths[axis]
-            strides[position] = self.byte_strides[axis]
+            lengths[position] = self.lengths[order[position]]
+            strides[position] = self.byte_strides[order[position]]
         for position in range(self.rank):
             self.lengths[position] = lengths[position]
             self.byte_strides[position] = strides[position]
 
-    cpdef fit(self, Operand out, bint broadcast):
-        if out.read_only:
+    cpdef Operand split(self, tuple parts):
+        cdef Operand result = self.clone()
+        cdef int axis = self.rank, position
+        cdef int64_t left = 1, stride = 0
+        result.rank = PyTuple_Size(parts)
+        for position in reversed(range(result.rank)):
+            while left == 1 and axis > 0:
+                axis -= 1
+                left, stride = self.lengths[axis], self.byte_strides[axis]
+            result.lengths[position] = <object>PyTuple_GetItem(parts, position)
+            result.byte_strides[position] = stride
+            left //= result.lengths[position]
+            if left > 1:
+                stride *= result.lengths[position]
+        return result
+
+    cpdef Operand with_shape(self, tuple shape):
+        cdef Operand result = self.clone()
+        cdef int axis
+        result.rank = PyTuple_Size(shape)
+        for axis in range(result.rank):
+            result.lengths[axis] = <object>PyTuple_GetItem(shape, axis)
+        result.count_bytes()
+        result.pack(False)
+        return result
+
+    def has_dtype_of(self, Operand other not None):
+        return same_dtype(self.dtype, other.dtype)
+
+    def first_item(self):
+        return (<char*>self.data)[:self.item_bytes]
+
+    cpdef require_writable_from(self, Device device):
+        if self.read_only:
             raise ValueError("out is read-only")
-        if self.device is not out.device:
+        if self.device is not device:
             raise ValueError(
-                f"the input is on {self.device or 'the host'}, but out is on "
-                f"{out.device or 'the host'}. Move one with pyck.to_device or pyck.to_numpy."
+                f"the input is on {device or 'the host'}, but out is on "
+                f"{self.device or 'the host'}. Move one with pyck.to_device or pyck.to_numpy."
             )
-        if not same_dtype(self.dtype, out.dtype):
-            raise TypeError(f"the input has dtype {self.dtype}, but out has dtype {out.dtype}")
+
+    cpdef fit(self, Operand out, bint broadcast):
+        out.require_writable_from(self.device)
         if self.has_shape_of(out):
             return
         if not broadcast:

@@ -1,0 +1,140 @@
+"""The engine's operations on nodes, with NumPy's promotion and broadcasting."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pyck import _casts, _ext, _moves
+from pyck._ext import Node, Step
+from pyck._forms import (
+    BOOL,
+    CACHE_SIZE,
+    DType,
+    Form,
+    form_of,
+    is_narrow_float,
+    native,
+    scalar,
+    scalar_step,
+    step_of,
+)
+
+# A Python number is weak: it takes the type of what it meets.
+Value = Node | int | float | complex
+Typing = Form | type
+Recipe = tuple[Step, tuple[tuple[Step, ...] | Step, ...]]
+
+# The engine runs these with the operands exchanged.
+MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
+
+
+def apply(operation: str, like: np.ufunc, *operands: Value) -> Node:
+    """The engine's `operation`, in the types that NumPy picks for the ufunc `like`."""
+    typings: list[Any] = [each.form if type(each) is Node else type(each) for each in operands]
+    step, preparations = _recipe(operation, like, *typings)
+    return _ext.combine(step, preparations, operands)
+
+
+def where(condition: Value, if_true: Value, if_false: Value) -> Node:
+    operands = (truth(condition), if_true, if_false)
+    step, preparations = _where_recipe(*map(typing_of, operands))
+    return _ext.combine(step, preparations, operands)
+
+
+def truth(value: Value) -> Node:
+    return _casts.astype(value, BOOL) if isinstance(value, Node) else scalar(np.bool_(value))
+
+
+def converted(value: Value, dtype: DType) -> Node:
+    """The value as arithmetic on `dtype` holds it."""
+    if not isinstance(value, Node):
+        value = scalar(_casts.working_dtype(dtype).type(value))
+    return value.then(_casts.working_steps(value.form, dtype))
+
+
+def promoted(like: np.ufunc, *operands: Value) -> list[Node]:
+    """The operands, in the types that NumPy picks for the ufunc `like`."""
+    dtypes = loop_of(like, *map(typing_of, operands))
+    return [converted(*pair) for pair in zip(operands, dtypes, strict=False)]
+
+
+def typing_of(value: Value) -> Typing:
+    return value.form if isinstance(value, Node) else type(value)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def loop_of(ufunc: np.ufunc, *typings: Typing) -> tuple[DType, ...]:
+    """The dtypes of the operands, and then of the result."""
+    return ufunc.resolve_dtypes((*_dtypes_to_promote(typings, ufunc.__name__), None))
+
+
+@functools.lru_cache(CACHE_SIZE)
+def common_dtype(name: str, *typings: Typing) -> DType:
+    dtypes = _dtypes_to_promote(typings, name)
+    try:
+        return np.result_type(*(each() if isinstance(each, type) else each for each in dtypes))
+    except TypeError:  # ml_dtypes promotes some pairs only in ufuncs.
+        strong = [each for each in dtypes if not isinstance(each, type)]
+        dtype = functools.reduce(lambda a, b: np.add.resolve_dtypes((a, b, None))[-1], strong)
+        return np.add.resolve_dtypes((dtype, complex, None))[-1] if complex in dtypes else dtype
+
+
+def _dtypes_to_promote(typings: Sequence[Typing], name: str) -> list[Any]:
+    forms = [each for each in typings if isinstance(each, Form)]
+    for form in forms:
+        if form.engine_type is None:
+            raise TypeError(f"{name} is not defined for dtype {form.dtype}, which pyck only moves")
+    # Some versions of ml_dtypes let a Python number widen their types.
+    narrow = next((native(form.dtype) for form in forms if is_narrow_float(form.dtype)), None)
+    stand_ins = {} if narrow is None else {int: narrow, float: narrow}
+    return [
+        native(each.dtype) if isinstance(each, Form) else stand_ins.get(each, each)
+        for each in typings
+    ]
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _recipe(operation: str, like: np.ufunc, *typings: Typing) -> Recipe:
+    *dtypes, result = loop_of(like, *typings)
+    held = _casts.working_dtype(dtypes[0]).name
+    if len(set(dtypes)) > 1 or not _ext.is_defined(MIRRORED.get(operation, operation), held):
+        given = " and ".join(str(t.dtype) if isinstance(t, Form) else t.__name__ for t in typings)
+        raise TypeError(f"pyck has no {operation} for {given}")
+    return _recipe_in(operation, typings, dtypes, result)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _where_recipe(condition: Typing, *choices: Typing) -> Recipe:
+    dtype = common_dtype("where", *choices)
+    step, preparations = _recipe_in("where", (condition, *choices), (BOOL, dtype, dtype), dtype)
+    forms = [
+        each for each in choices if isinstance(each, Form) and each.held == each.dtype == dtype
+    ]
+    if len(forms) < len(choices) or step.form.held == dtype:
+        return step, preparations
+    # A choice among narrow floats as they are stored keeps their bits.
+    stored = step_of("apply", step.form.with_dtype(dtype), "where")
+    return stored, (preparations[0], *(_spread(form, step.form) for form in forms))
+
+
+def _recipe_in(
+    operation: str, typings: Sequence[Typing], dtypes: Sequence[DType], result: DType
+) -> Recipe:
+    forms = [each for each in typings if isinstance(each, Form)]
+    shape = _moves.common_shape([(), *(form.shape for form in forms)])
+    constant = all(form.constant for form in forms)
+    whole = form_of(shape, result, _casts.working_dtype(result), constant)
+    preparations: list[tuple[Step, ...] | Step] = []
+    for typing, dtype in zip(typings, dtypes, strict=True):
+        if isinstance(typing, Form):
+            steps = _casts.working_steps(typing, dtype)
+            preparations.append(steps + _spread(steps[-1].form if steps else typing, whole))
+        else:
+            preparations.append(scalar_step(_casts.working_dtype(dtype)))
+    return step_of("apply", whole, operation), tuple(preparations)
+
+
+def _spread(form: Form, whole: Form) -> tuple[Step, ...]:
+    return () if form.constant else _moves.broadcast_steps(form, whole.shape, "broadcast")

@@ -1,0 +1,101 @@
+"""Forms and steps: all that a node is, apart from its arrays and scalars.
+
+Both are interned, so that work on them is memoised and plans are found by identity. An entry that
+falls out of a cache only costs that work again.
+"""
+
+import functools
+import math
+from collections.abc import Hashable
+from typing import Any, Literal, final
+
+import numpy as np
+
+from pyck import _ext
+from pyck._ext import Node, Step
+
+DType = np.dtype[Any]
+Shape = tuple[int, ...]
+
+# A "broadcast" is a "reindex" that only arithmetic makes, and that a scalar can do without.
+# A "relabel" changes the form of a node but not its value.
+StepKind = Literal["input", "scalar", "apply", "reindex", "broadcast", "relabel"]
+
+CACHE_SIZE = 4096
+MAX_RANK = 64
+MAX_BYTES = 2**62
+
+BOOL = np.dtype(np.bool_)
+FLOAT32 = np.dtype(np.float32)
+
+
+@final
+class Form:
+    """The shape and type of a node.
+
+    Attributes:
+        dtype: What the caller sees.
+        held: The dtype of the node's value: float32 for a narrow float that is yet to be rounded,
+            and otherwise `dtype`.
+        engine_type: The engine's name for `held`, or None if such items can only be moved.
+        constant: Whether the node is made of scalars alone, and so fits any shape.
+    """
+
+    __slots__ = ("constant", "dtype", "engine_type", "held", "nbytes", "shape")
+
+    def __init__(self, shape: Shape, dtype: DType, held: DType, constant: bool) -> None:
+        if len(shape) > MAX_RANK:
+            raise ValueError(f"shape {shape} has {len(shape)} axes, but the limit is {MAX_RANK}")
+        if math.prod(max(n, 1) for n in (*shape, dtype.itemsize)) >= MAX_BYTES:
+            raise ValueError(
+                f"shape {shape} of dtype {dtype} is too large: the limit is 2**62 bytes"
+            )
+        self.shape = shape
+        self.dtype = dtype
+        self.held = held
+        self.constant = constant
+        self.engine_type = engine_type_of(held)
+        self.nbytes = math.prod(shape) * dtype.itemsize
+
+    def with_shape(self, shape: Shape) -> "Form":
+        return form_of(shape, self.dtype, self.held, False)
+
+    def with_dtype(self, dtype: DType, held: DType | None = None) -> "Form":
+        return form_of(self.shape, dtype, dtype if held is None else held, self.constant)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def form_of(shape: Shape, dtype: DType, held: DType, constant: bool) -> Form:
+    return Form(shape, dtype, held, constant)
+
+
+@functools.lru_cache(4 * CACHE_SIZE)
+def step_of(kind: StepKind, form: Form, detail: Hashable) -> Step:
+    return Step(kind, form, detail)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def input_step(shape: Shape, dtype: DType) -> Step:
+    return step_of("input", form_of(shape, dtype, dtype, False), None)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def scalar_step(dtype: DType) -> Step:
+    return step_of("scalar", form_of((), dtype, dtype, True), None)
+
+
+def scalar(value: np.generic) -> Node:
+    return _ext.scalar_node(scalar_step(value.dtype), value.tobytes())
+
+
+@functools.lru_cache(CACHE_SIZE)
+def engine_type_of(dtype: DType) -> str | None:
+    return dtype.name if dtype.names is None and dtype.name in _ext.DATA_TYPES else None
+
+
+def is_narrow_float(dtype: DType) -> bool:
+    return dtype.itemsize < 4 and "float" in (engine_type_of(dtype) or "")
+
+
+def native(dtype: DType) -> DType:
+    return dtype if dtype.isnative else dtype.newbyteorder("=")

@@ -1,0 +1,130 @@
+"""The functions that make, evaluate and explain views."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pyck import _descriptors, _evaluate, _ufuncs, ops
+from pyck._dtypes import parse_dtype
+from pyck._ext import Node, Source
+from pyck._sources import is_array, read_array
+from pyck._view import View, destination_of, evaluate_node, node_of, values_of
+
+_OPS = tuple(getattr(ops, name) for name in ops.__all__)
+
+
+def view(x: Any, descriptor: Any = None) -> View:
+    """A lazy view of `x`, which its methods, operators and NumPy's ufuncs turn into expressions.
+
+    Args:
+        x: Any array that `pyck.permute` takes, or a view.
+        descriptor: A `pyck.ck` tensor descriptor. If given, `x` is a flat buffer, and the view's
+            element `i` is `x[descriptor.offset(i)]`, or zero where that index is not valid.
+    """
+    node = node_of(x)
+    return View(node if descriptor is None else _descriptors.read_through(node, descriptor))
+
+
+def evaluate(*views: Any, out: Any = None, stream: Any = None) -> tuple[Any, ...]:
+    """Computes several views together, reading the inputs that they share once.
+
+    Args:
+        views: Views, all on one device. Every input is read as it was before the call.
+        out: A tuple with an array, a view or None for each of `views`.
+        stream: As for `pyck.permute`.
+
+    Returns:
+        A tuple with the `out`, or else a new array, of each view.
+    """
+    return _evaluate_all([node_of(each) for each in views], out, stream, None)
+
+
+def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A decorator: calls `function` with its arrays as views, and evaluates what it returns.
+
+    The function returns a view, or a tuple or list of views. The decorated function also takes
+    `out=` and `stream=`, as `evaluate` does.
+    """
+    if not callable(function):
+        raise TypeError(f"fuse takes a function, not {function!r}")
+
+    @functools.wraps(function)
+    def fused(*args: Any, out: Any = None, stream: Any = None, **kwargs: Any) -> Any:
+        arguments = [_as_argument(each) for each in args]
+        keywords = {name: _as_argument(each) for name, each in kwargs.items()} if kwargs else kwargs
+        returned = function(*arguments, **keywords)
+        first = None
+        for each in (*arguments, *keywords.values()):
+            if type(each) is View and each._node.anchored:
+                first = each._node.first
+                break
+        if isinstance(returned, tuple | list):
+            return _evaluate_all([_returned(function, r) for r in returned], out, stream, first)
+        if type(out) is tuple:
+            return _evaluate_all([_returned(function, returned)], out, stream, first)[0]
+        return evaluate_node(_returned(function, returned), out, stream, first=first)
+
+    return fused
+
+
+def elementwise(
+    op: Any, *inputs: Any, out: Any = None, dtype: Any = None, stream: Any = None
+) -> Any:
+    """Applies `op` to arrays in any layouts, with broadcasting, in one pass.
+
+    Args:
+        op: A NumPy ufunc, a function from `pyck.ops`, or a `pyck.ck` functor.
+        inputs: Arrays, views and scalars.
+        out: An array or a view to write to. The result is broadcast to its shape.
+        dtype: The dtype to cast the result to. The default is that of `out`, or else NumPy's.
+        stream: As for `pyck.permute`.
+    """
+    wanted = None if dtype is None else parse_dtype(dtype)
+    if isinstance(op, np.ufunc):
+        rule = _ufuncs.rule_for(op)
+        _require_inputs(op.__name__, op.nin, inputs)
+        node = rule(*values_of(inputs))
+    elif any(op is each for each in _OPS):
+        _require_inputs(op.__name__, 1, inputs)
+        node = op(view(inputs[0]))._node
+    else:
+        raise TypeError(f"op must be a NumPy ufunc or a function of pyck.ops, not {op!r}")
+    return evaluate_node(node, out, stream, wanted, broadcast=True)
+
+
+def explain(v: Any) -> str:
+    """How `v` would be evaluated: its axes, CK instance, tile, vector width and bytes moved.
+
+    The text is for people, and may change in any release. Nothing is compiled or run.
+    """
+    return _evaluate.explain(node_of(v))
+
+
+def _as_argument(value: Any) -> Any:
+    return View(read_array(value)) if type(value) is np.ndarray or is_array(value) else value
+
+
+def _returned(function: Callable[..., Any], value: Any) -> Node:
+    if type(value) is View or is_array(value):
+        return node_of(value)
+    raise TypeError(
+        f"{getattr(function, '__name__', function)} must return a view or a tuple of views, "
+        f"but returned {value!r}"
+    )
+
+
+def _require_inputs(name: str, count: int, inputs: Sequence[Any]) -> None:
+    if len(inputs) != count:
+        raise TypeError(f"{name} takes {count} input(s), but was given {len(inputs)}")
+
+
+def _evaluate_all(
+    nodes: list[Node], out: Any, stream: Any, first: Source | None
+) -> tuple[Any, ...]:
+    outs = [None] * len(nodes) if out is None else out if isinstance(out, tuple | list) else [out]
+    if len(outs) != len(nodes):
+        raise ValueError(f"out must be a tuple of {len(nodes)}, one for each view, not {len(outs)}")
+    results = _evaluate.evaluate(nodes, list(map(destination_of, outs)), stream, first=first)
+    return tuple(new if given is None else given for given, new in zip(outs, results, strict=True))
