@@ -4,6 +4,7 @@ Each polynomial interpolates its function at Chebyshev nodes, which is close to 
 """
 
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import mpmath as mp
@@ -12,11 +13,11 @@ HEADER = Path(__file__).parents[1] / "include/ck/utility/elementary/polynomials.
 mp.mp.dps = 80
 
 
-def of_square(function):
+def of_square(function: Callable[[mp.mpf], mp.mpf]) -> Callable[[mp.mpf], mp.mpf]:
     return lambda x: function(mp.sqrt(x))
 
 
-def normal_tail(x):
+def normal_tail(x: mp.mpf) -> mp.mpf:
     a = 4 * (1 + x) / (1 - x)
     return (a + 4) * mp.ncdf(-a) * mp.exp(a * a / 2)
 
@@ -68,7 +69,7 @@ SERIES = [
 ]
 
 
-def main():
+def main() -> None:
     text = (
         "// Written by scripts/fit_polynomials.py.\n#pragma once\n\n"
         '#include "ck/utility/elementary/float_format.hpp"\n\n'

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ck/platform/conversion.hpp"
+#include "ck/platform/math.hpp"
 #include "ck/utility/type.hpp"
 
 namespace ck {
@@ -117,6 +118,11 @@ struct NarrowFloat {
     return (magnitude << kDropped) + ((127 - kBias) << 23);
   }
 
+  CK_HOST_DEVICE static constexpr float Clamp(float x) {
+    const float largest = bit_cast<float>(AsFloatBits(kOverflowBits - 1));
+    return detail::clamp_keeping_nan(x, -largest, largest);
+  }
+
   CK_HOST_DEVICE static constexpr uint32_t WidenInSoftware(uint32_t narrow) {
     if constexpr (ExponentBits == 8) {
       return narrow << 16;
@@ -144,46 +150,41 @@ struct NarrowFloat {
 
   template <bool Saturating>
   CK_HOST_DEVICE static uint32_t NarrowInHardware(float x) {
-    constexpr int32_t kLargest = AsFloatBits(kOverflowBits - 1);
     if constexpr (Saturating == Hardware::kSaturates) {
       return Hardware::Narrow(x);
     } else if constexpr (Saturating) {
-      const float largest = bit_cast<float>(kLargest);
-      return Hardware::Narrow(detail::clamp_keeping_nan(x, -largest, largest));
+      return Hardware::Narrow(Clamp(x));
     } else {
       // The tie above the largest value rounds to the even one of the two.
-      const float least = bit_cast<float>(kLargest + (1 << (kDropped - 1)) + kOverflowBits % 2);
-      const float magnitude = bit_cast<float>(bit_cast<int32_t>(x) & 0x7fffffff);
-      return Hardware::Narrow(x) + (magnitude >= least);
+      constexpr int32_t kTie = AsFloatBits(kOverflowBits) - (1 << (kDropped - 1));
+      const float least = bit_cast<float>(kTie + kOverflowBits % 2);
+      return Hardware::Narrow(x) + (platform::fabs(x) >= least);
     }
   }
 
   /// Only the low kWidth bits of the result count.
   template <bool Saturating>
   CK_HOST_DEVICE static constexpr uint32_t NarrowInSoftware(float x) {
-    const int32_t magnitude = bit_cast<int32_t>(x) & 0x7fffffff;
-    const int32_t limit = AsFloatBits(kOverflowBits - Saturating);
-    uint32_t rounded = RoundMagnitude(magnitude < limit ? magnitude : limit);
-    if constexpr (Saturating && !kHasNegativeZero) {
-      rounded += magnitude > kFloatInfinity;
-    } else if constexpr (Saturating || kHasInfinity) {
-      rounded += magnitude > kFloatInfinity ? kQuietNaNBits - (kOverflowBits - Saturating) : 0;
-    }
-    const uint32_t sign = bit_cast<uint32_t>(x) >> (32 - kWidth) & kSignBit;
-    // Adding kSignBit - 1 carries into the sign's place from every magnitude but 0.
-    return rounded | (kHasNegativeZero ? sign : sign & (rounded + kSignBit - 1));
-  }
-
-  CK_HOST_DEVICE static constexpr uint32_t RoundMagnitude(int32_t magnitude) {
+    if constexpr (Saturating) x = Clamp(x);
+    const auto wide = bit_cast<uint32_t>(x);
     if constexpr (ExponentBits == 8) {
-      return static_cast<uint32_t>(magnitude + 0x7fff + (magnitude >> 16 & 1)) >> 16;
+      return (x != x ? wide | 0x400000 : wide + 0x7fff + (wide >> 16 & 1)) >> 16;
     } else {
+      // What overflows, and NaN, are first replaced by the number that their bits would stand for.
+      constexpr int32_t kOverflow = AsFloatBits(kOverflowBits),
+                        kLeast = AsFloatBits(kMinNormalBits);
+      const int32_t magnitude = wide & 0x7fffffff;
+      const int32_t quiet = magnitude > kFloatInfinity ? AsFloatBits(kQuietNaNBits) - kOverflow : 0;
+      const int32_t bounded = (magnitude < kOverflow ? magnitude : kOverflow) + quiet;
       // Adding a power of two whose last place is the result's leaves the rounded significand in
       // the low bits. Its leading one, and any carry out of that, add to the exponent field.
-      constexpr int32_t kLeast = AsFloatBits(kMinNormalBits);
-      const int32_t exponent = (magnitude > kLeast ? magnitude : kLeast) & kFloatInfinity;
-      const float sum = bit_cast<float>(magnitude) + bit_cast<float>(exponent + (kDropped << 23));
-      return bit_cast<uint32_t>(sum) + (static_cast<uint32_t>(exponent - kLeast) >> kDropped);
+      const int32_t exponent = (bounded > kLeast ? bounded : kLeast) & kFloatInfinity;
+      const float sum = bit_cast<float>(bounded) + bit_cast<float>(exponent + (kDropped << 23));
+      const uint32_t rounded = bit_cast<uint32_t>(sum) + ((exponent - kLeast) >> kDropped);
+
+      const uint32_t sign = wide >> (32 - kWidth) & kSignBit;
+      // Adding kSignBit - 1 carries into the sign's place from every magnitude but 0.
+      return rounded | (kHasNegativeZero ? sign : sign & (rounded + kSignBit - 1));
     }
   }
 };

@@ -72,8 +72,11 @@ struct Multiply : ck::detail::Returning<Multiply> {
   template <typename T>
   CK_HOST_DEVICE static T Of(T a, T b) {
     if constexpr (ck::detail::is_complex<T>) {
-      return {Subtract::Of(Of(a.real, b.real), Of(a.imag, b.imag)),
-              Add::Of(Of(a.real, b.imag), Of(a.imag, b.real))};
+      // GCC's vectoriser fuses plain products in this pattern, even with -ffp-contract=off.
+      using Part = typename T::Part;
+      const auto times = [](Part p, Part q) { return platform::multiply_add(p, q, -Part{0}); };
+      return {Subtract::Of(times(a.real, b.real), times(a.imag, b.imag)),
+              Add::Of(times(a.real, b.imag), times(a.imag, b.real))};
     } else if constexpr (ck::detail::is_float<T>) {
       return platform::multiply(a, b);
     } else {

@@ -41,9 +41,23 @@ CK_FUNCTOR(NotEqual, bool, (T a, T b), !Equal::Of(a, b))
 CK_FUNCTOR(Less, bool, (T a, T b), a < b)
 CK_FUNCTOR(LessEqual, bool, (T a, T b), a <= b)
 
-// A NaN in either operand gives NaN. Of two equal operands, such as 0 and -0, they give b.
-CK_FUNCTOR(Minimum, T, (T a, T b), !(a >= b) & Equal::Of(b, b) ? +a : +b)
-CK_FUNCTOR(Maximum, T, (T a, T b), !(a <= b) & Equal::Of(b, b) ? +a : +b)
+/// A NaN in either operand gives NaN. Of two equal operands, such as 0 and -0, it gives b.
+struct Minimum : ck::detail::Returning<Minimum> {
+  template <typename T>
+  CK_HOST_DEVICE static T Of(T a, T b) {
+    return ((a < b) | (a != a)) ? a : b;
+  }
+  CK_HOST_DEVICE static bool Of(bool8_t a, bool8_t b) { return int{a} & int{b}; }
+};
+
+/// As Minimum.
+struct Maximum : ck::detail::Returning<Maximum> {
+  template <typename T>
+  CK_HOST_DEVICE static T Of(T a, T b) {
+    return ((a > b) | (a != a)) ? a : b;
+  }
+  CK_HOST_DEVICE static bool Of(bool8_t a, bool8_t b) { return int{a} | int{b}; }
+};
 
 CK_FUNCTOR(IsNaN, bool, (T x), NotEqual::Of(x, x))
 
@@ -73,8 +87,8 @@ struct IsFinite : ck::detail::Returning<IsFinite> {
 
 CK_FUNCTOR(SignBit, bool, (T x), bit_cast<ck::detail::wrapping_t<T>>(x) >> (8 * sizeof(T) - 1))
 
-CK_FUNCTOR(BitwiseAnd, T, (T a, T b), (a & b))
-CK_FUNCTOR(BitwiseOr, T, (T a, T b), a | b)
+CK_FUNCTOR(BitwiseAnd, T, (T a, T b), ck::detail::wrapping_t<T>(a) & b)
+CK_FUNCTOR(BitwiseOr, T, (T a, T b), ck::detail::wrapping_t<T>(a) | b)
 CK_FUNCTOR(BitwiseXor, T, (T a, T b), a ^ b)
 CK_FUNCTOR(Invert, T, (T x), x ^ static_cast<T>(-1))
 
