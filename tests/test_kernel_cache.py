@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import pyck
-from pyck import _disk_cache, _evaluate, _host_compiler, _jobs, _kernels, _nvrtc
+from pyck import _disk_cache, _evaluate, _host_compiler, _jobs, _kernels, _loader, _nvrtc
 from support import assert_same_bits
 
 KERNEL = 'extern "C" __global__ void pyck_kernel(float* p) { p[0] = p[1] * p[2] + p[3] / p[4]; }'
@@ -259,6 +259,20 @@ def test_without_a_compiler_the_error_says_what_to_install(device, monkeypatch):
     assert_same_bits(pyck.to_numpy(v.mT.astype("float16")), x.mT.astype("float16"))
     assert_same_bits(pyck.to_numpy(v * 3), x * 3)
     assert_same_bits(pyck.to_numpy(v.pad(1, constant_values=2)), np.pad(x, 1, constant_values=2))
+
+
+def test_a_failing_compiler_is_an_error_only_where_it_is_needed(device, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("too new")
+
+    for compiler in (_nvrtc, _host_compiler):
+        monkeypatch.setattr(compiler, "find", lambda: sys.executable)
+        monkeypatch.setattr(compiler, "compile_source", fail)
+    gpu = _loader.cuda().device(0)
+    with pytest.warns(RuntimeWarning, match="slower kernel: too new"):
+        assert _kernels.kernels_for(gpu, [(KERNEL, False)]) == [0]
+    with pytest.raises(RuntimeError, match=r"too new\nCheck that"):
+        _kernels.kernels_for(gpu, [(KERNEL, True)])
 
 
 @needs_nvrtc

@@ -384,3 +384,17 @@ def test_threads_share_views_and_plans():
     for thread in threads:
         thread.join()
     assert not wrong
+
+
+def test_fuse_views_whatever_converts_to_an_array():
+    class Table:
+        def __array__(self, dtype=None, copy=None):
+            return X
+
+    assert_same_bits(pyck.fuse(lambda x: x.mT)(Table()), X.mT)
+
+
+def test_the_metadata_of_one_dtype_never_reaches_another_result():
+    labelled = np.zeros(41, np.dtype("i1", metadata={"enum": {"a": 0}}))
+    for x in (labelled, np.zeros(41, "i1")):
+        assert pyck.view(x).evaluate().dtype.metadata is None

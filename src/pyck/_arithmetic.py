@@ -1,7 +1,7 @@
 """The engine's operations on nodes, with NumPy's promotion and broadcasting."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,13 +28,6 @@ Recipe = tuple[Step, tuple[tuple[Step, ...] | Step, ...]]
 
 # The engine runs these with the operands exchanged.
 MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
-
-
-def apply(operation: str, like: np.ufunc, *operands: Value) -> Node:
-    """The engine's `operation`, in the types that NumPy picks for the ufunc `like`."""
-    typings: list[Any] = [each.form if type(each) is Node else type(each) for each in operands]
-    step, preparations = _recipe(operation, like, *typings)
-    return _ext.combine(step, preparations, operands)
 
 
 def where(condition: Value, if_true: Value, if_false: Value) -> Node:
@@ -103,6 +96,11 @@ def _recipe(operation: str, like: np.ufunc, *typings: Typing) -> Recipe:
         given = " and ".join(str(t.dtype) if isinstance(t, Form) else t.__name__ for t in typings)
         raise TypeError(f"pyck has no {operation} for {given}")
     return _recipe_in(operation, typings, dtypes, result)
+
+
+# apply(operation, like, *operands) is the engine's operation, in the types that NumPy picks for the
+# ufunc `like`.
+apply: Callable[..., Node] = functools.partial(_ext.combine_by, _recipe)
 
 
 @functools.lru_cache(CACHE_SIZE)

@@ -21,6 +21,8 @@ from pyck._forms import (
 def astype(node: Node, dtype: DType, saturate: bool = False) -> Node:
     """The node as it is stored in `dtype`."""
     form = node.form
+    if form.dtype is dtype is form.held and not saturate:
+        return node
     steps = _astype_steps(form, dtype, saturate)
     if form.dtype.kind == "c" and dtype.kind not in "cb":
         message = f"casting {form.dtype} to {dtype} discards the imaginary part"

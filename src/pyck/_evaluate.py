@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pyck import _casts, _ext, _loader, _moves, _words
 from pyck._dtypes import as_numpy_dtype
 from pyck._ext import Node, Operand, Source, Step
-from pyck._forms import DType
+from pyck._forms import DType, Form
 from pyck._jobs import Job, Place
 from pyck._libraries import library_of
 from pyck._streams import LEGACY_DEFAULT, NO_STREAM, handle_of
@@ -33,33 +33,31 @@ def evaluate(
     if first is not None and first.seen.device is not place.device:
         first = None
     roots, outputs, chains = [], [], []
-    allocated: list[tuple[Source, Operand] | None] = []
-    for node, out in zip(nodes, outs, strict=True):
+    allocated, written = [], []
+    for k, node in enumerate(nodes):
         chain: tuple[Step, ...] = ()
-        if out is None:
+        if (out := outs[k]) is None:
             node = _casts.astype(node, node.form.dtype if dtype is None else dtype)
-            home = _home_of(first or node.first, place)
-            output = _allocate(home, node, place, fortran)
-            allocated.append((home, output))
+            home, output = _allocate(first or node.first, node.form, place, fortran)
+            allocated.append((k, home, output))
         else:
             node, output, chain = _fit_into(node, out, place, dtype, broadcast)
-            allocated.append(None)
+            written.append(out.first.array if type(out) is Node else out)
         if node.form.nbytes:
             roots.append(node)
             outputs.append(output)
             chains.append(chain)
     if roots:
         job = Job(place, roots, outputs, chains)
-        if None in allocated:
+        if written:
             job.run_as_if_read_first()
         else:
             job.run()
-    results = []
-    for out, new in zip(outs, allocated, strict=True):
-        if new is None:
-            array = out.first.array if type(out) is Node else out
-            library_of(array).mark_written(array)
-        results.append(new and new[0].library.wrap(new[0].array, new[1]))
+    for array in written:
+        library_of(array).mark_written(array)
+    results = [None] * len(nodes)
+    for k, home, output in allocated:
+        results[k] = home.library.wrap(home.array, output)
     return results
 
 
@@ -113,18 +111,16 @@ def _source_of_out(out: Any) -> Source:
     return Source(out, library, library.inspect(out))
 
 
-def _home_of(first: Source, place: Place) -> Source:
-    """A result of host scalars alone goes beside the other results."""
-    return first if place.source is None or first.seen.device is place.device else place.source
-
-
-def _allocate(home: Source, node: Node, place: Place, fortran: bool) -> Operand:
-    stream = NO_STREAM
-    if place.operand is not None:
-        is_known = home is place.source
-        stream = (place.operand if is_known else home.unpack(place.stream, False)).stream
-    like = _ext.blank_operand(node.form.shape, node.form.dtype, place.device, stream)
-    return home.library.allocate(home.array, like, fortran, place.stream)
+def _allocate(first: Source, form: Form, place: Place, fortran: bool) -> tuple[Source, Operand]:
+    """Room for a result, and the array whose library made it."""
+    device, stream, source, operand = place
+    own_stream = NO_STREAM
+    if source is not None and operand is not None:
+        if first.seen.device is None:  # A result of host scalars goes beside the other results.
+            first = source
+        own_stream = (operand if first is source else first.unpack(stream, False)).stream
+    like = _ext.blank_operand(form.shape, form.dtype, device, own_stream)
+    return first, first.library.allocate(first.array, like, fortran, stream)
 
 
 def _fit_into(

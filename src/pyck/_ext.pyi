@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -54,8 +54,8 @@ class Operand:
         """Requires: the range lies within the axis."""
     def permute(self, axes: object, /) -> None:
         """Reorders the axes in place, as np.transpose."""
-    def split(self, parts: tuple[int, ...], /) -> Operand:
-        """Requires: no part is 0 or 1, and each length is a product of consecutive parts."""
+    def split(self, parts: tuple[int, ...], /) -> None:
+        """In place. Requires: each length is a product of consecutive parts, all above 1."""
     def with_shape(self, shape: tuple[int, ...], /) -> Operand:
         """A model for an allocation, which must not be read. Requires: at most 64 axes."""
     def has_dtype_of(self, other: Operand, /) -> bool: ...
@@ -271,6 +271,11 @@ def combine(
     /,
 ) -> Node:
     """A node's preparation is steps to apply first. A Python number's is its scalar step."""
+
+def combine_by(
+    recipe_for: Callable[..., Any], operation: str, like: np.ufunc, /, *operands: Node | complex
+) -> Node:
+    """`combine`, as `recipe_for(operation, like, *each operand's form or type)` says."""
 
 @final
 class Graph:

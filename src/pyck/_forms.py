@@ -66,6 +66,9 @@ class Form:
 
 @functools.lru_cache(CACHE_SIZE)
 def form_of(shape: Shape, dtype: DType, held: DType, constant: bool) -> Form:
+    # Dtypes that differ only in metadata are equal, so one caller's would reach another's results.
+    if dtype.metadata and dtype.kind in "biufcSUMm":
+        return Form(shape, np.dtype(dtype.str), np.dtype(held.str), constant)
     return Form(shape, dtype, held, constant)
 
 

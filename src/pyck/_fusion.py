@@ -52,15 +52,15 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def fused(*args: Any, out: Any = None, stream: Any = None, **kwargs: Any) -> Any:
-        arguments = [_as_argument(each) for each in args]
+        arguments = list(map(_as_argument, args))
         keywords = {name: _as_argument(each) for name, each in kwargs.items()} if kwargs else kwargs
         returned = function(*arguments, **keywords)
         first = None
-        for each in (*arguments, *keywords.values()):
+        for each in (*arguments, *keywords.values()) if keywords else arguments:
             if type(each) is View and each._node.anchored:
                 first = each._node.first
                 break
-        if isinstance(returned, tuple | list):
+        if isinstance(returned, (tuple, list)):
             return _evaluate_all([_returned(function, r) for r in returned], out, stream, first)
         if type(out) is tuple:
             return _evaluate_all([_returned(function, returned)], out, stream, first)[0]
@@ -103,12 +103,17 @@ def explain(v: Any) -> str:
 
 
 def _as_argument(value: Any) -> Any:
-    return View(read_array(value)) if type(value) is np.ndarray or is_array(value) else value
+    if type(value) is np.ndarray or is_array(value):
+        return View(read_array(value))
+    converts = hasattr(type(value), "__array__") and not isinstance(value, (View, np.generic))
+    return View(read_array(value)) if converts else value
 
 
 def _returned(function: Callable[..., Any], value: Any) -> Node:
-    if type(value) is View or is_array(value):
-        return node_of(value)
+    if type(value) is View:
+        return value._node
+    if is_array(value):
+        return read_array(value)
     raise TypeError(
         f"{getattr(function, '__name__', function)} must return a view or a tuple of views, "
         f"but returned {value!r}"

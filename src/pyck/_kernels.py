@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib
 import os
+import warnings
 from collections.abc import Sequence
 from types import ModuleType
 
@@ -18,6 +19,7 @@ _NO_NVRTC = (
     "not found. Install it with: pip install 'pyck-tensor[cuda]' (or nvidia-cuda-nvrtc-cu12, if "
     "the driver is older than CUDA 13), or set CUDA_HOME to a CUDA toolkit."
 )
+_CHECK_NVRTC = "Check that {} suits this GPU, and is not of a later major version than the driver."
 
 # How many kernels this process has "compiled", and how many it has "read" from the disk.
 counts: collections.Counter[str] = collections.Counter()
@@ -27,17 +29,22 @@ _loaded: dict[tuple[int, str], int] = {}
 
 
 def kernels_for(device: Device, requests: Sequence[tuple[str, bool]]) -> list[int]:
-    """A handle for each (source, required), or 0 for an optional one if there is no compiler."""
+    """A handle for each (source, required), or 0 for an optional one that cannot be compiled."""
     architecture = device.architecture()
     missing = {source for source, _ in requests if (architecture, source) not in _loaded}
-    if missing:
-        compiler = _compiler_for(architecture)
-        if path := compiler.find():
+    is_required = any(required and source in missing for source, required in requests)
+    compiler = _compiler_for(architecture)
+    if missing and (path := compiler.find()):
+        try:
             for source, image in images_of(compiler, path, architecture, missing).items():
                 loadable = compiler.entry_point(image) if architecture == _EMULATED else image
                 _loaded[architecture, source] = device.load_kernel(loadable)
-        elif any(required and source in missing for source, required in requests):
-            raise RuntimeError(_NO_NVRTC)
+        except RuntimeError as error:
+            if is_required:
+                raise RuntimeError(f"{error}\n{_CHECK_NVRTC.format(path)}") from None
+            warnings.warn(f"pyck uses a slower kernel: {error}", RuntimeWarning, stacklevel=2)
+    elif is_required:
+        raise RuntimeError(_NO_NVRTC)
     return [_loaded.get((architecture, source), 0) for source, _ in requests]
 
 

@@ -18,10 +18,13 @@ from pyck._stages import Link, Stage, along, passing, stage_steps
 Steps = tuple[Step, ...]
 
 
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, (tuple, list, range)) or getattr(value, "ndim", 0) > 0
+
+
 def as_integers(values: Any, what: str) -> tuple[int, ...]:
     """One integer, or a sequence of them."""
-    is_sequence = isinstance(values, tuple | list | range) or getattr(values, "ndim", 0) > 0
-    items = values if is_sequence else (values,)
+    items = values if is_sequence(values) else (values,)
     try:
         if bool not in map(type, items):
             return tuple(map(operator.index, items))
@@ -237,9 +240,9 @@ def _one_for_each(axes: tuple[int, ...], given: Any, what: str) -> tuple[int, ..
     values = as_integers(given, what)
     if not all(1 <= value < MAX_BYTES for value in values):
         raise ValueError(f"{what} must be from 1 to 2**62 - 1, not {given!r}")
-    if np.ndim(given) and len(values) != len(axes):
+    if is_sequence(given) and len(values) != len(axes):
         raise ValueError(f"{what} {values} must have one entry for each of the axes {axes}")
-    return values if np.ndim(given) else values * len(axes)
+    return values if is_sequence(given) else values * len(axes)
 
 
 @functools.lru_cache(CACHE_SIZE)

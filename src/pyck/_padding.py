@@ -8,6 +8,7 @@ import numpy as np
 
 from pyck._ext import Node
 from pyck._forms import DType, Form, Shape, engine_type_of, native
+from pyck._moves import is_sequence
 from pyck._stages import along, stage_steps, through
 
 _MODES = ("constant", "edge", "reflect", "wrap")
@@ -51,7 +52,7 @@ def _wrap(node: Node, widths: Widths) -> Node:
 
 def _pad_with_constants(node: Node, widths: Widths, values: Any) -> Node:
     form, shape = node.form, node.form.shape
-    if not isinstance(values, tuple | list) and np.ndim(values) == 0:
+    if not is_sequence(values):
         fill = _fill_bytes(values, form)
         pads = {axis: ("pad", (shape[axis], *pair)) for axis, pair in widths.items()}
         return through(node, along(shape, pads), fill) if pads else node
@@ -87,6 +88,10 @@ def _widths_by_axis(pad_width: Any, shape: Shape) -> Widths:
 
 def _pairs(given: Any, shape: Shape, what: str) -> list[tuple[Any, Any]]:
     """A value for before and after each axis. As objects, no integer is rounded or wrapped."""
+    if type(given) is int:
+        return [(given, given)] * len(shape)
+    if type(given) in (tuple, list) and len(given) == len(shape) and all(map(_is_int_pair, given)):
+        return list(given)
     table = given if isinstance(given, np.ndarray) else np.array(given, object)
     try:
         return [(row[0], row[1]) for row in np.broadcast_to(table, (len(shape), 2))]
@@ -97,7 +102,13 @@ def _pairs(given: Any, shape: Shape, what: str) -> list[tuple[Any, Any]]:
         ) from None
 
 
+def _is_int_pair(row: Any) -> bool:
+    return type(row) is tuple and len(row) == 2 and type(row[0]) is type(row[1]) is int
+
+
 def _fill_bytes(value: Any, form: Form) -> bytes:
+    if type(value) is int and value == 0 and form.engine_type:
+        return bytes(form.held.itemsize)
     dtype = form.dtype
     if isinstance(value, np.ndarray):
         value = value[()]

@@ -4,46 +4,35 @@ import functools
 import itertools
 import math
 import operator
-from typing import Any, NamedTuple
+from typing import Any
 
 from pyck import _moves
 from pyck._ext import Node
 from pyck._forms import CACHE_SIZE, MAX_RANK, Shape
 
-
-class Recipe(NamedTuple):
-    """Split the axes into `parts`, permute those by `axes`, and merge them into `shape`.
-
-    Unless the array is empty, no part has length 1.
-    """
-
-    parts: Shape
-    axes: tuple[int, ...]
-    shape: Shape
+# (parts, axes, moved parts, shape): split the array's axes into the parts, permute those by the
+# axes, and merge what that gives into the shape. No part has length 1.
+Recipe = tuple[Shape, tuple[int, ...], Shape, Shape]
 
 
 def recipe_for(pattern: str, shape: Shape, lengths: dict[str, Any]) -> Recipe:
-    if not isinstance(pattern, str):
-        raise TypeError(f"the pattern must be a string, not {pattern!r}")
-    if not lengths:
-        return _parse(pattern, shape, ())
-    return _parse(pattern, shape, tuple(map(_checked_length, lengths.items())))
+    try:
+        return _recipe(pattern, shape, **lengths) if lengths else _recipe(pattern, shape)
+    except TypeError:  # An argument cannot key the cache, or its error is raised again.
+        return _recipe.__wrapped__(pattern, shape, **lengths)
 
 
 def rearrange(node: Node, pattern: str, lengths: dict[str, Any]) -> Node:
-    parts, axes, shape = recipe_for(pattern, node.form.shape, lengths)
+    parts, axes, _, shape = recipe_for(pattern, node.form.shape, lengths)
     return _moves.reshape(_moves.permute(_moves.reshape(node, parts), axes), shape)
 
 
-def _checked_length(item: tuple[str, Any]) -> tuple[str, int]:
-    name, length = item
-    if type(length) is not int:
-        if isinstance(length, bool) or not hasattr(length, "__index__"):
-            raise TypeError(f"the length of axis {name} must be an integer, not {length!r}")
-        length = operator.index(length)
-    if length < 0:
+def _checked_length(name: str, length: Any) -> int:
+    if isinstance(length, bool) or not hasattr(length, "__index__"):
+        raise TypeError(f"the length of axis {name} must be an integer, not {length!r}")
+    if operator.index(length) < 0:
         raise ValueError(f"the length of axis {name} is negative: {length}")
-    return name, length
+    return operator.index(length)
 
 
 class _Recorder:
@@ -68,16 +57,19 @@ class _Recorder:
         return self
 
 
-@functools.lru_cache(CACHE_SIZE)
-def _parse(pattern: str, shape: Shape, lengths: tuple[tuple[str, int], ...]) -> Recipe:
+@functools.lru_cache(CACHE_SIZE, typed=True)
+def _recipe(pattern: str, shape: Shape, /, **given: Any) -> Recipe:
     import einops.array_api  # Slow to import.
 
-    job = f"cannot rearrange shape {shape} by {pattern!r}, with lengths {dict(lengths)}"
+    if not isinstance(pattern, str):
+        raise TypeError(f"the pattern must be a string, not {pattern!r}")
+    lengths = {name: _checked_length(name, length) for name, length in given.items()}
+    job = f"cannot rearrange shape {shape} by {pattern!r}, with lengths {lengths}"
     if pattern.count("->") != 1:
         raise ValueError(f"{job}: the pattern must have one '->'")
     record = _Recorder(shape)
     try:
-        einops.array_api.rearrange(record, pattern, **dict(lengths))
+        einops.array_api.rearrange(record, pattern, **lengths)
     except ZeroDivisionError:
         raise ValueError(f"{job}: no length can be inferred beside a length of 0") from None
     except (einops.EinopsError, AssertionError, LookupError) as error:
@@ -86,11 +78,12 @@ def _parse(pattern: str, shape: Shape, lengths: tuple[tuple[str, int], ...]) -> 
     if math.prod(record.shape) != math.prod(shape) or len(record.shape) > MAX_RANK:
         raise ValueError(f"{job}: the result would have shape {record.shape}")
     if 0 in shape:
-        return Recipe((0,), (0,), record.shape)
+        return (0,), (0,), (0,), record.shape
     parts, axes = record.parts or _common_parts(shape, record.shape), record.axes
     kept = [axis for axis, length in enumerate(parts) if length != 1]
     order = [kept.index(axis) for axis in axes or kept if axis in kept]
-    return Recipe(tuple(parts[axis] for axis in kept), tuple(order), record.shape)
+    parts = tuple(parts[axis] for axis in kept)
+    return parts, tuple(order), tuple(parts[axis] for axis in order), record.shape
 
 
 def _common_parts(old: Shape, new: Shape) -> Shape:

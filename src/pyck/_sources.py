@@ -41,7 +41,7 @@ def read_operand(operand: Operand) -> Node:
 
 def is_array(value: Any) -> bool:
     """Whether it shares memory with pyck, unlike a number or a list."""
-    return not isinstance(value, type) and (
+    return not isinstance(value, (type, np.generic)) and (
         hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
     )
 

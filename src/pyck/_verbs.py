@@ -11,6 +11,7 @@ from pyck import _device_array, _ext, _loader, _moves, _patterns, _transfer
 from pyck._device_array import DeviceArray
 from pyck._dtypes import as_numpy_dtype
 from pyck._libraries import library_of
+from pyck._patterns import recipe_for
 from pyck._streams import (
     LEGACY_DEFAULT,
     NO_STREAM,
@@ -101,7 +102,7 @@ def rearrange(
     if dtype is not None:
         result = None
     elif type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
-        recipe = _patterns.recipe_for(pattern, x.shape, lengths)
+        recipe = recipe_for(pattern, x.shape, lengths)
         result = _ext.rearrange_ndarray(_loader.cpu(), x, recipe, out)
     else:
         result = _move(x, out, stream, rearranging=(pattern, lengths))
@@ -168,8 +169,8 @@ def _move(
     if permuting:
         source.permute(axes)
     elif rearranging:
-        recipe = _patterns.recipe_for(rearranging[0], source.shape, rearranging[1])
-        like = source.with_shape(recipe.shape)
+        parts, axes, moved_parts, shape = recipe_for(rearranging[0], source.shape, rearranging[1])
+        like = source.with_shape(shape)
 
     if out is None:
         result = library.allocate(x, like, fortran, handle)
@@ -182,9 +183,10 @@ def _move(
 
     destination = result
     if rearranging and like.nbytes:
-        source = source.split(recipe.parts)
-        source.permute(recipe.axes)
-        destination = result.split(source.shape)
+        source.split(parts)
+        source.permute(axes)
+        destination = result.clone()
+        destination.split(moved_parts)
     if device is None:
         _loader.cpu().move(source, destination, NO_STREAM)
     else:

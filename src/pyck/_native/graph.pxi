@@ -11,6 +11,10 @@ cdef extern from "planner/fused/expression.hpp" namespace "pyck::fused" nogil:
         kMaxDepth
 
 
+cdef extern from "numpy/arrayobject.h":
+    int PyArray_Pack(cnp.dtype, void*, object) except -1
+
+
 @cython.final
 cdef class Source:
     cdef readonly object array
@@ -152,15 +156,25 @@ cpdef Node scalar_node(Step step, bytes value):
     return node
 
 
-def combine(Step step not None, tuple preparations not None, tuple operands not None):
+def combine_by(recipe_for, operation, like, *operands):
+    typings = [(<Node>each).form if type(each) is Node else type(each) for each in operands]
+    step, preparations = recipe_for(operation, like, *typings)
+    return combine(step, preparations, operands)
+
+
+cpdef Node combine(Step step, tuple preparations, tuple operands):
     cdef list prepared = []
     cdef Py_ssize_t position
+    cdef cnp.dtype dtype
+    cdef ScalarValue item
     for position in range(len(operands)):
         operand, preparation = operands[position], preparations[position]
         if type(operand) is Node:
             prepared.append(extend(<Node>operand, preparation))
         else:
-            value = (<Step?>preparation).form.held.type(operand).tobytes()
+            dtype = (<Step?>preparation).form.held
+            PyArray_Pack(dtype, &item, operand)
+            value = (<char*>&item)[:cnp.PyDataType_ELSIZE(dtype)]
             prepared.append(scalar_node(preparation, value))
     return new_node(step, tuple(prepared))
 

@@ -81,8 +81,8 @@ def move_ndarray(Device cpu not None, x, axes, out, bint permute, bint fortran):
     return destination.owner
 
 
-def rearrange_ndarray(Device cpu not None, x, recipe, out):
-    parts, axes, shape = recipe
+def rearrange_ndarray(Device cpu not None, x, tuple recipe not None, out):
+    parts, axes, moved_parts, shape = recipe
     cdef Operand source = unpack_ndarray(x)
     cdef Operand like = source.with_shape(shape)
     cdef Operand destination
@@ -94,7 +94,8 @@ def rearrange_ndarray(Device cpu not None, x, recipe, out):
             return None
         like.fit(destination, False)
     if like.count_bytes():
-        source = source.split(parts)
+        source.split(parts)
         source.permute(axes)
-        cpu.move(source, destination.split(source.shape), 0)
+        destination.split(moved_parts)
+        cpu.move(source, destination, 0)
     return destination.owner

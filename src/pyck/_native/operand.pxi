@@ -206,21 +206,24 @@ cdef class Operand:
             self.lengths[position] = lengths[position]
             self.byte_strides[position] = strides[position]
 
-    cpdef Operand split(self, tuple parts):
-        cdef Operand result = self.clone()
+    cpdef split(self, tuple parts):
+        cdef int64_t lengths[kMaxRank]
+        cdef int64_t strides[kMaxRank]
         cdef int axis = self.rank, position
         cdef int64_t left = 1, stride = 0
-        result.rank = PyTuple_Size(parts)
-        for position in reversed(range(result.rank)):
+        self.rank = PyTuple_Size(parts)
+        for position in reversed(range(self.rank)):
             while left == 1 and axis > 0:
                 axis -= 1
                 left, stride = self.lengths[axis], self.byte_strides[axis]
-            result.lengths[position] = <object>PyTuple_GetItem(parts, position)
-            result.byte_strides[position] = stride
-            left //= result.lengths[position]
+            lengths[position] = <object>PyTuple_GetItem(parts, position)
+            strides[position] = stride
+            left //= lengths[position]
             if left > 1:
-                stride *= result.lengths[position]
-        return result
+                stride *= lengths[position]
+        for position in range(self.rank):
+            self.lengths[position] = lengths[position]
+            self.byte_strides[position] = strides[position]
 
     cpdef Operand with_shape(self, tuple shape):
         cdef Operand result = self.clone()
