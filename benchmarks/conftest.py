@@ -53,16 +53,21 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     stash = metafunc.config.stash
     if "case" in metafunc.fixturenames:
+        cases = stash[_CASES]
+        if hasattr(metafunc.module, "own_cases"):  # It runs these in place of the suites.
+            options = metafunc.config.option
+            cases = metafunc.module.own_cases(options.device)[:: options.every]
         # The wider scope orders the run by case, so that each copy is timed beside its jobs.
-        ids = [f"{case.suite}-{case.name}" for case in stash[_CASES]]
-        metafunc.parametrize("case", stash[_CASES], ids=ids, scope="module")
+        ids = [f"{case.suite}-{case.name}" for case in cases]
+        metafunc.parametrize("case", cases, ids=ids, scope="module")
     if "contender" in metafunc.fixturenames:
         metafunc.parametrize("contender", stash[_CONTENDERS], ids=lambda contender: contender.name)
 
 
 @pytest.fixture(scope="session")
-def device(pytestconfig: pytest.Config) -> Device:
-    nbytes = max(case.nbytes for case in pytestconfig.stash[_CASES])
+def device(pytestconfig: pytest.Config, request: pytest.FixtureRequest) -> Device:
+    tests = [item.callspec.params for item in request.session.items if hasattr(item, "callspec")]
+    nbytes = max((params["case"].nbytes for params in tests if "case" in params), default=1)
     device = DEVICES[pytestconfig.option.device](nbytes)
     pytestconfig.stash[_REPORT].hardware = device.hardware
     return device

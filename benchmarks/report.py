@@ -12,11 +12,14 @@ COPY = "copy"
 class Report:
     def __init__(self, contenders: Sequence[str]) -> None:
         self.hardware = ""
-        self._contenders = contenders
+        self._expected = contenders
+        self._contenders = list(contenders)
         self._seconds: dict[Case, dict[str, float]] = defaultdict(dict)
 
     def add(self, case: Case, contender: str, seconds: float) -> None:
         self._seconds[case][contender] = seconds
+        if contender not in (COPY, *self._contenders):
+            self._contenders.append(contender)
 
     def cases(self) -> list[Case]:
         """Those that have a baseline."""
@@ -37,7 +40,8 @@ class Report:
         rows = [["suite", "contender", "cases", "geometric mean", "worst case"]]
         for suite, cases in suites.items():
             for contender in self._contenders:
-                rows.append([suite, contender, *self._summary(cases, contender)])
+                if contender in self._expected or any(contender in self._seconds[c] for c in cases):
+                    rows.append([suite, contender, *self._summary(cases, contender)])
         return _aligned(rows)
 
     def baseline(self) -> str:

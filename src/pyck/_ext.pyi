@@ -333,3 +333,26 @@ def get_thread_count() -> int:
 def set_thread_count(count: int, /) -> None: ...
 def x86_64_level() -> int: ...
 def cached_plans() -> int: ...
+
+_Factors = list[tuple[int, int]]
+
+@final
+class EncodingValue:
+    """An encoding. `lengths` holds R and then each H; a factor is (major, minor)."""
+
+    def __init__(
+        self, lengths: Sequence[Sequence[int]], ps: Sequence[_Factors], ys: _Factors
+    ) -> None: ...
+    @staticmethod
+    def quad(item_bytes: int, lanes: int, output: bool) -> EncodingValue: ...
+    def parts(self) -> tuple[list[list[int]], list[_Factors], _Factors]: ...
+    def find_flaw(self) -> tuple[int, tuple[int, int]]:
+        """A `Flaw::Kind`, which is 0 for a well-formed encoding, and the factor that has it."""
+    def x_p_y_lengths(self) -> tuple[list[int], list[int], list[int]]:
+        """Requires: no flaw."""
+    def map_indices(self, count: int, ps_ys: int, xs: int, rs: int) -> None:
+        """Takes the addresses of int32 rows; those of X and R start as zeros. Requires: no flaw."""
+    def match_quad(self, quad: EncodingValue) -> dict[str, bool]: ...
+    def find_lane_group_size(self, item_bytes: int, output: bool) -> int: ...
+    def transposed(self, source: EncodingValue, target: EncodingValue) -> EncodingValue:
+        """Requires: this matches the quad `source`."""

@@ -11,5 +11,6 @@ include "_native/descriptor.pxi"
 include "_native/port.pxi"
 include "_native/graph.pxi"
 include "_native/fused.pxi"
+include "_native/encoding.pxi"
 
 __version__ = PYCK_VERSION.decode()

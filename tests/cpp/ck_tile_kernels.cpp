@@ -1,4 +1,6 @@
 // Launching, what GenericPermute refuses, and the batched transpose.
+#include <sys/mman.h>
+
 #include <random>
 #include <type_traits>
 
@@ -157,3 +159,27 @@ TEST(batched_transpose_keeps_to_the_limits_of_a_grid_and_refuses_bad_arguments) 
   CHECK_THROWS(std::invalid_argument, Kernel::MakeKargs({nullptr, nullptr, 2, 4, 4, 15}));
   CHECK_THROWS(std::invalid_argument, Kernel::MakeKargs({nullptr, nullptr, 1, -4, 4, 16}));
 }
+
+#if !defined(CK_CUDA_COMPILER)
+// Only the first 64 rows of each matrix are moved, so nearly all the memory stays untouched.
+TEST(batched_transpose_reaches_past_32_bits_within_a_tile_and_between_matrices) {
+  using Kernel = BatchedTransposeKernel<BatchedTransposeProblem<uint8_t>>;
+  constexpr long_index_t kHeight = 1 << 27, kWidth = 48, kSize = kHeight * kWidth;
+  void* pages = mmap(nullptr, 4 * kSize, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  CHECK(pages != MAP_FAILED);
+  auto *src = static_cast<uint8_t*>(pages), *dst = src + 2 * kSize;
+  std::minstd_rand random;
+  for (long_index_t i = 0; i < 2 * 64 * kWidth; ++i) src[i % 2 * kSize + i / 2] = random() | 1;
+
+  launch_kernel({}, make_kernel(Kernel{}, 1, Kernel::BlockSize(), 0,
+                                Kernel::MakeKargs({src, dst, 2, kHeight, kWidth, kSize})));
+
+  for (long_index_t start : {long_index_t{0}, kSize}) {
+    for (long_index_t i = 0; i < 64 * kWidth; ++i) {
+      CHECK(dst[start + i % kWidth * kHeight + i / kWidth] == src[start + i]);
+    }
+  }
+  munmap(pages, 4 * kSize);
+}
+#endif

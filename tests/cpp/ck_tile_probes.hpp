@@ -79,8 +79,8 @@ void probe_window() {
   check::send(dst.Fetch());
 }
 
-template <typename T, typename Encoding>
-__global__ void transpose_kernel(const T* src, T* dst, T* registers) {
+template <typename T, typename Encoding, index_t Threads>
+__global__ void __launch_bounds__(Threads) transpose_kernel(const T* src, T* dst, T* registers) {
   constexpr auto d = make_static_tile_distribution(Encoding{});
   constexpr auto lengths = d.get_lengths();
   constexpr auto m = lengths[number<0>{}];
@@ -103,8 +103,8 @@ void probe_transpose() {
   using Tile = static_distributed_tensor<T, tile_distribution<Encoding>>;
   const check::Buffer<T> src(check::receive<T>()), dst(src.size(), T{});
   const check::Buffer<T> registers(Threads * Tile::get_thread_buffer_size(), T{});
-  ck::platform::launch(transpose_kernel<T, Encoding>, {1, Threads, src.size() * sizeof(T)}, nullptr,
-                       src.data(), dst.data(), registers.data());
+  ck::platform::launch(transpose_kernel<T, Encoding, Threads>, {1, Threads, src.size() * sizeof(T)},
+                       nullptr, src.data(), dst.data(), registers.data());
   check::send(registers.Fetch());
   check::send(dst.Fetch());
 }

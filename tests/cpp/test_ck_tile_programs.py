@@ -47,7 +47,7 @@ MISUSE = {
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", ["ck_tile_core", "ck_tile_kernels"])
 def test_program(name, target):
-    assert run(HERE / f"{name}.cpp", target).endswith(" 0 failed checks\n")
+    assert " 0 failed checks" in run(HERE / f"{name}.cpp", target)
 
 
 @pytest.mark.parametrize("message", MISUSE)

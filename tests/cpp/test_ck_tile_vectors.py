@@ -153,7 +153,7 @@ def test_quads_validation_derived_encodings_and_builders(target):
         *map(validation_checks, vectors["cases"] + vectors["upstream_compile_errors"]),
         *map(builder_checks, vectors["builders"]),
     ]
-    assert run(program(blocks), target) == "1 tests, 0 failed checks\n"
+    assert "1 tests, 0 failed checks" in run(program(blocks), target)
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -18,3 +18,5 @@ function(pyck_add_port_backends name)
     pyck_add_cuda_backend(${name}-cuda ${ARGN})
   endif()
 endfunction()
+
+pyck_add_port_backends(ck_tile ck_tile.cu)

@@ -1,0 +1,106 @@
+"""GenericPermute and the batched transpose, as calls on arrays."""
+
+import math
+import operator
+import struct
+from collections.abc import Callable, Iterable
+from typing import Any, SupportsIndex
+
+from pyck import _ext
+from pyck._ext import Operand
+from pyck._port import Call
+
+# These follow src/backends/port/ck_tile.cu, and the host arguments of the two kernels.
+_TRANSPOSES = 100
+_MAX_RANK = 8
+_PERMUTE_ARGUMENT = struct.Struct(f"=2Qi{_MAX_RANK}i{_MAX_RANK}i4x")
+_TRANSPOSE_ARGUMENT = struct.Struct("=2Q4q")
+
+
+def generic_permute(
+    x: Any, perm: Iterable[SupportsIndex], *, out: Any = None, stream: Any = None
+) -> Any:
+    """`pyck.permute(x, perm)`, by CK's `GenericPermute`, which gives each item a thread.
+
+    `x` has at most 8 axes and 2**31 - 1 items, of 1, 2, 4, 8 or 16 bytes each. The other arguments
+    and the result are as for `pyck.permute`, but `out` must have the dtype of `x`.
+    """
+    call = Call(x, stream)
+    shape, rank = call.first.shape, call.first.rank
+    try:
+        axes = tuple(map(operator.index, perm))
+    except TypeError:
+        raise TypeError(f"perm must be a sequence of integers, not {perm!r}") from None
+    if call.first.item_bytes not in (1, 2, 4, 8, 16):
+        raise TypeError(
+            f"generic_permute takes items of 1, 2, 4, 8 or 16 bytes, not {call.first.dtype}; "
+            "pyck.permute takes any"
+        )
+    if rank > _MAX_RANK or math.prod(shape) >= 2**31:
+        raise ValueError(
+            f"generic_permute takes at most {_MAX_RANK} axes and 2**31 - 1 items, not shape "
+            f"{shape}; pyck.permute takes any"
+        )
+
+    def pack(source: int, destination: int) -> bytes:
+        unused = (0,) * (_MAX_RANK - rank)
+        order = (axis % rank for axis in axes)
+        return _PERMUTE_ARGUMENT.pack(source, destination, rank, *shape, *unused, *order, *unused)
+
+    return _run(call, axes, out, call.first.item_bytes, pack)
+
+
+def batched_transpose(x: Any, *, out: Any = None, stream: Any = None) -> Any:
+    """Swaps the last two axes of `x`, by CK's `load_tile_transpose`.
+
+    `x` has items of 1 or 2 bytes. The other arguments and the result are as for `pyck.permute`,
+    but `out` must have the dtype of `x`.
+    """
+    call = Call(x, stream)
+    shape, rank = call.first.shape, call.first.rank
+    if call.first.item_bytes not in (1, 2):
+        raise TypeError(
+            f"batched_transpose takes items of 1 or 2 bytes, not {call.first.dtype}; "
+            "pyck.permute takes any"
+        )
+    if rank < 2:
+        raise ValueError(f"batched_transpose needs at least 2 axes, but the shape is {shape}")
+
+    def pack(source: int, destination: int) -> bytes:
+        *batches, height, width = shape
+        counts = (math.prod(batches), height, width, height * width)
+        return _TRANSPOSE_ARGUMENT.pack(source, destination, *counts)
+
+    axes = (*range(rank - 2), rank - 1, rank - 2)
+    return _run(call, axes, out, _TRANSPOSES + call.first.item_bytes, pack)
+
+
+def _is_dense(operand: Operand) -> bool:
+    return operand.is_c_contiguous and operand.data % operand.item_bytes == 0
+
+
+def _run(
+    call: Call, axes: tuple[int, ...], out: Any, instance: int, pack: Callable[[int, int], bytes]
+) -> Any:
+    """Runs a kernel that needs two dense, aligned and separate buffers, on arrays of any layout."""
+    source, permuted = call.first, call.first.clone()
+    permuted.permute(axes)
+    if out is None:
+        result = call.allocate(permuted.shape)
+    else:
+        result = call.write(out)
+        if result.dtype is not source.dtype and str(result.dtype) != str(source.dtype):
+            raise TypeError(
+                f"the input has dtype {source.dtype}, but out has dtype {result.dtype}; "
+                "pyck.permute can cast"
+            )
+        permuted.fit(result, False)
+
+    if result.nbytes > 0:
+        target = result if _is_dense(result) else call.temporary(result)
+        if not _is_dense(source) or (target is result and _ext.may_overlap(source, result)):
+            source = call.copied(source)
+        call.run("ck_tile", instance, pack(source.data, target.data))
+        if target is not result:
+            call.move(target, result)
+    return call.result(result, out)
