@@ -71,7 +71,7 @@ if(PYCK_CUDA_EMULATION)
   pyck_add_backend(cuda-emulation "${host_compiler}" cuda/backend_emulation.cpp
                    cuda/runtime_emulation.cpp)
   target_compile_definitions(pyck_cuda-emulation PRIVATE CK_EMULATE_CUDA)
-  target_compile_options(pyck_cuda-emulation PRIVATE -O1) # for tests, where build time counts more
+  target_compile_options(pyck_cuda-emulation PRIVATE -O1 -ffp-contract=off) # quick to build
 endif()
 
 add_subdirectory(port)

@@ -25,35 +25,15 @@ inline constexpr bool kIsGpu = false;
 CK_ROUNDED(add, +, add)
 CK_ROUNDED(subtract, -, sub)
 CK_ROUNDED(multiply, *, mul)
+CK_ROUNDED(divide, /, div)
 #undef CK_ROUNDED
 
-CK_HOST_DEVICE double divide(double a, double b) {
+/// a * b + c, rounded once everywhere. It is slow on a CPU that lacks the instruction.
+CK_HOST_DEVICE float multiply_add_exactly(float a, float b, float c) {
 #if defined(CK_CUDA_DEVICE)
-  return __ddiv_rn(a, b);
+  return __fmaf_rn(a, b, c);
 #else
-  return a / b;
-#endif
-}
-
-CK_HOST_DEVICE float divide(float a, float b) {
-#if defined(CK_CUDA_DEVICE)
-  // These are the steps that div.rn takes for ordinary operands, and so give its bits. Written out,
-  // those that need only b are done once for a shared divisor, and a zero a is ordinary too.
-  const float rough = __fdividef(1.0f, b);  // the compiler would not share an asm statement
-  const float reciprocal = __fmaf_rn(rough, __fmaf_rn(rough, -b, 1.0f), rough);
-  const float first = __fmul_rn(a, reciprocal);
-  float quotient = __fmaf_rn(-reciprocal, __fmaf_rn(first, b, -a), first);
-
-  // Inside these ranges no step overflows or underflows. Doubling the bits drops the sign, and
-  // subtracting 1 wraps a zero to the top. A zero quotient would get the wrong sign if b < 0.
-  const float most = (b >= 0x1p-30f) & (b <= 0x1p30f) ? 0x1p90f : -1.0f;
-  const bool is_tiny = 2 * bit_cast<uint32_t>(a) - 1 < 2 * bit_cast<uint32_t>(0x1p-90f);
-  if (is_tiny | !(::fabsf(a) <= most)) {
-    asm volatile("div.rn.f32 %0, %1, %2;" : "=f"(quotient) : "f"(a), "f"(b));
-  }
-  return quotient;
-#else
-  return a / b;
+  return __builtin_fmaf(a, b, c);
 #endif
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "backends/cpu/block_functions.hpp"
+#include "backends/engine_types.hpp"
 #include "ck/platform/simd.hpp"
 #include "ck/tensor_operation/array_wise/operations.hpp"
 
@@ -88,17 +89,6 @@ void scalar_loop(void* y, const void* a, const void* b, const void* c, int count
 }
 
 /// The engine's type for a data type.
-template <DataType Type>
-struct EngineType;
-#define PYCK_ROW(enumerator, name, engine_type, bytes, kind) \
-  template <>                                                \
-  struct EngineType<DataType::enumerator> : std::type_identity<engine_type> {};
-PYCK_DATA_TYPES(PYCK_ROW)
-#undef PYCK_ROW
-
-template <DataType Type>
-using engine_t = typename EngineType<Type>::type;
-
 /// The unsigned integer that can stand for T wherever only its bits matter.
 template <typename T>
 using unsigned_t =

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cuda/program_instances.hpp"
+#include "backends/engine_types.hpp"
 #include "ck/platform/launch.hpp"
 #include "ck/tensor_operation/array_wise/operations.hpp"
 #include "ck/tensor_operation/gpu/grid/gridwise_box_program.hpp"
@@ -12,14 +13,6 @@ namespace {
 
 namespace array_wise = ck::tensor_operation::array_wise;
 using ck::BoxStep;
-
-template <DataType>
-struct EngineType;
-#define PYCK_ENGINE_TYPE(enumerator, name, engine_type, ...) \
-  template <>                                                \
-  struct EngineType<DataType::enumerator> : std::type_identity<engine_type> {};
-PYCK_DATA_TYPES(PYCK_ENGINE_TYPE)
-#undef PYCK_ENGINE_TYPE
 
 template <typename Item, int P>
 struct Fill {
@@ -57,11 +50,11 @@ template <std::size_t Row>
 void launch_row(const void* erased, ck::platform::stream_t stream) {
   constexpr ProgramInstance kInstance = program_instances[Row];
   constexpr ProgramBox kBox = box_of(kInstance);
-  using To = typename EngineType<kInstance.to>::type;
-  using Program = std::conditional_t<
-      kInstance.kind == ProgramInstance::Kind::Fill, Fill<To, kBox.p>,
-      Scale<typename EngineType<kInstance.from>::type,
-            typename EngineType<arithmetic_type(kInstance.from)>::type, To, kBox.p, kBox.q>>;
+  using To = engine_t<kInstance.to>;
+  using Program =
+      std::conditional_t<kInstance.kind == ProgramInstance::Kind::Fill, Fill<To, kBox.p>,
+                         Scale<engine_t<kInstance.from>, engine_t<arithmetic_type(kInstance.from)>,
+                               To, kBox.p, kBox.q>>;
   typename Program::Argument argument;
   ck::platform::copy_bytes(&argument, erased, sizeof argument);
   const ck::index_t blocks = (argument.grid.threads - 1) / ck::kBoxProgramBlockSize + 1;

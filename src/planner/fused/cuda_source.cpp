@@ -48,7 +48,19 @@ std::string name_of(ck::BoxStep step) {
 class Writer {
  public:
   Writer(const Pass& pass, const Box& box, const ArgumentOrder& order)
-      : pass_(pass), box_(box), order_(order) {}
+      : pass_(pass), box_(box), order_(order) {
+    for (const Value& value : pass.values) {
+      unsigned sides = (box.p.items > 2 ? 1 : 0) | (box.q.items > 2 ? 2 : 0);
+      if (value.kind == Kind::Load) {
+        const auto [p, q] = box.steps_of(value);
+        sides &= (p == ck::BoxStep::Zero ? 1 : 0) | (q == ck::BoxStep::Zero ? 2 : 0);
+      } else if (value.has_form()) {
+        sides = 0;
+      }
+      for (const int operand : value.operands) sides &= shared_along_[operand];
+      shared_along_.push_back(sides);
+    }
+  }
 
   std::string accesses(Kind kind) const {
     std::string list;
@@ -85,6 +97,7 @@ class Writer {
       case Kind::Guard:
         return declared + type + "(place.IsValid(" + form(v) + "));";
       case Kind::Apply:
+        if (divides_by_shared(value)) return declared + "place.DivideByShared(" + operands + ");";
         return type + " " + name + "; array_wise::" + info(value.op).functor + "{}(" + name + ", " +
                operands + ");";
       case Kind::Store:
@@ -96,12 +109,20 @@ class Writer {
   }
 
  private:
+  bool divides_by_shared(const Value& value) const {
+    const auto scatters = [](const Value& other) { return other.kind == Kind::Scatter; };
+    return value.op == Operation::Divide && value.type == DataType::Float32 &&
+           shared_along_[value.operands[1]] != 0 && std::ranges::none_of(pass_.values, scatters);
+  }
+
   std::string tensor(const Value& value) const { return position_in(order_.tensors, value.slot); }
   std::string form(int v) const { return position_in(order_.forms, v, ArgumentOrder::kBoundForms); }
 
   const Pass& pass_;
   const Box& box_;
   const ArgumentOrder& order_;
+  std::vector<unsigned>
+      shared_along_;  // for each value, a bit for each side of the box that shares it
   int loads_ = 0, stores_ = 0;
 };
 

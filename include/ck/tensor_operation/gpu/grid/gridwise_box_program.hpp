@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ck/tensor_operation/gpu/thread/threadwise_box_transfer.hpp"
+#include "ck/utility/reciprocal_division.hpp"
 #include "ck/utility/thread_group.hpp"
 #include "ck/utility/tuple_helper.hpp"
 
@@ -48,13 +49,10 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
       is_whole &=
           IsWithin(corner[f] - argument.forms[f].whole_first, argument.forms[f].whole_count);
     }
-    if (is_whole) {
-      RunWhole(argument, corner, detail::iota_t<sizeof...(Loads)>{},
-               detail::iota_t<sizeof...(Stores)>{});
-    } else {
-      RunRows(argument, corner, detail::iota_t<sizeof...(Loads)>{},
-              detail::iota_t<sizeof...(Stores)>{});
-    }
+    constexpr detail::iota_t<sizeof...(Loads)> kLoads;
+    constexpr detail::iota_t<sizeof...(Stores)> kStores;
+    if (is_whole && RunWhole(argument, corner, kLoads, kStores)) return;
+    RunRows(argument, corner, kLoads, kStores);
   }
 
  private:
@@ -97,6 +95,11 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
       return Whole || IsWithin(Index(form), argument.forms[form].limit);
     }
 
+    /// For a divisor that many places of the box share. Requires: the program does not scatter.
+    CK_HOST_DEVICE float DivideByShared(float x, float divisor) const {
+      return Whole ? divide_by_reciprocal(x, divisor, is_exact) : platform::divide(x, divisor);
+    }
+
     /// Zero if the offset is outside the tensor.
     template <typename T>
     CK_HOST_DEVICE T Gather(index_t tensor, long_index_t offset) const {
@@ -122,6 +125,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     Outputs& outputs;
     index_t p, q;
     bool is_inside;
+    bool& is_exact;
   };
 
   CK_HOST_DEVICE static void FindCorner(const Argument& argument, index_t thread, Corner& corner) {
@@ -165,17 +169,20 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     return argument.tensors[Access::kTensor].lowest + corner[Access::kForm];
   }
 
+  /// Returns false, having written nothing, if a shortcut in the arithmetic did not hold.
   template <index_t... Ls, index_t... Ss>
-  CK_HOST_DEVICE static void RunWhole(const Argument& argument, const Corner& corner,
+  CK_HOST_DEVICE static bool RunWhole(const Argument& argument, const Corner& corner,
                                       Sequence<Ls...>, Sequence<Ss...>) {
     Tuple<ThreadwiseBoxTransfer_Vectors<Loads, P, Q>...> inputs;
     Tuple<ThreadwiseBoxTransfer_Vectors<Stores, P, Q>...> outputs;
     (inputs(Number<Ls>{}).Read(AddressOf<Loads>(argument, corner), argument.forms[Loads::kForm]),
      ...);
+    platform::issue_loads();
+    bool is_exact = true;
     CK_UNROLL_BOX
     for (index_t i = 0; i < P * Q; ++i) {
-      Program::Run(Place<true, decltype(inputs), decltype(outputs)>{argument, corner, inputs,
-                                                                    outputs, i % P, i / P, true});
+      Program::Run(Place<true, decltype(inputs), decltype(outputs)>{
+          argument, corner, inputs, outputs, i % P, i / P, true, is_exact});
     }
     (outputs(Number<Ss>{})
          .Write(AddressOf<Stores>(argument, corner), argument.forms[Stores::kForm]),
@@ -185,6 +192,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
   template <index_t... Ls, index_t... Ss>
   CK_HOST_DEVICE static void RunRows(const Argument& argument, Corner& corner, Sequence<Ls...>,
                                      Sequence<Ss...>) {
+    bool is_exact = true;
     index_t count = 0;
     CK_UNROLL_BOX
     for (index_t p = 0; p < P; ++p)
@@ -201,8 +209,8 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
        ...);
       CK_UNROLL_BOX
       for (index_t p = 0; p < P; ++p) {
-        Program::Run(Place<false, decltype(inputs), decltype(outputs)>{argument, corner, inputs,
-                                                                       outputs, p, 0, p < count});
+        Program::Run(Place<false, decltype(inputs), decltype(outputs)>{
+            argument, corner, inputs, outputs, p, 0, p < count, is_exact});
       }
       (outputs(Number<Ss>{})
            .Write(AddressOf<Stores>(argument, corner), argument.forms[Stores::kForm], count),
