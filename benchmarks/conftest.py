@@ -13,6 +13,7 @@ from report import COPY, Report
 _CASES = pytest.StashKey[list[Case]]()
 _CONTENDERS = pytest.StashKey[list[Contender]]()
 _REPORT = pytest.StashKey[Report]()
+_SECTIONS = pytest.StashKey[dict[str, list[str]]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -113,7 +114,16 @@ def measure(
     return time
 
 
+@pytest.fixture(scope="session")
+def sections(pytestconfig: pytest.Config) -> dict[str, list[str]]:
+    """Lines for the summary, by title, from benchmarks whose baseline is not a copy."""
+    return pytestconfig.stash.setdefault(_SECTIONS, {})
+
+
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    for title, section in config.stash.get(_SECTIONS, {}).items():
+        terminalreporter.section(title)
+        terminalreporter.write_line("\n".join(section))
     report = config.stash[_REPORT]
     if not report.cases():
         return

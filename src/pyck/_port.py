@@ -67,7 +67,8 @@ class Call:
     def temporary(self, like: Operand) -> Operand:
         """C-contiguous room for `like`, which lasts until the work on the stream is done."""
         if self.device is None:
-            return _ext.allocate_ndarray(like, np.dtype(f"V{like.item_bytes}"), False)
+            room = _ext.allocate_ndarray(like, np.dtype(f"V{like.item_bytes}"), False)
+            return like.packed(room.data, False, None, NO_STREAM, room.owner)
         refuse_allocation_in_capture(self.device, self.stream)
         return self.device.allocate(like, False, self.stream)
 

@@ -13,10 +13,11 @@ function(pyck_add_port_backends name)
   endforeach()
   pyck_add_backend(${name}-host "${host_compiler}" ${host_sources})
   # The emulation costs more than optimising further could save.
-  target_compile_options(pyck_${name}-host PRIVATE -O1 -ffp-contract=off)
+  target_compile_options(pyck_${name}-host PRIVATE -O1 -ffp-contract=off -fwrapv)
   if(pyck_has_cuda)
     pyck_add_cuda_backend(${name}-cuda ${ARGN})
   endif()
 endfunction()
 
 pyck_add_port_backends(ck_tile ck_tile.cu)
+pyck_add_port_backends(ck ck/backend.cu)
