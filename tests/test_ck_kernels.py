@@ -129,6 +129,13 @@ def test_pass_through_keeps_every_bit(best_backend, dtype):
     assert_same_bits(fetch(ck.kernel_elementwise(ck.PassThrough(), place(best_backend, x))), x)
 
 
+def test_float16_computes_in_float32(best_backend):
+    for size in (4096, 4099):
+        x = values(size, dtype=np.float16)
+        actual = fetch(ck.kernel_elementwise(ck.Scale(0.3), place(best_backend, x)))
+        assert_same_bits(actual, (x * np.float32(0.3)).astype(np.float16))
+
+
 def test_a_combinator_rounds_to_the_output_between_its_parts(best_backend):
     a, b = values(999, 0, np.float16), values(999, 1, np.float16)
     op = ck.BinaryWithUnaryCombinedOp(ck.Add(), ck.UnarySquare(), ck.Scale(3))
@@ -136,14 +143,15 @@ def test_a_combinator_rounds_to_the_output_between_its_parts(best_backend):
     assert_same_bits(fetch(actual), a * a + b * 3)
 
 
-def test_bfloat16_is_truncated_unless_rounding_is_asked_for(best_backend):
+def test_casts_round_but_bfloat16_is_truncated_unless_rounding_is_asked_for(best_backend):
     x = values(999)
     truncated = (x.view(np.uint32) >> 16).astype(np.uint16).view(ml_dtypes.bfloat16)
     for op, expected in [
         (ck.PassThrough(), truncated),
+        (ck.UnaryConvert(), x.astype(np.float16)),
         (ck.ConvertBF16RTN(), x.astype(truncated.dtype)),
     ]:
-        out = place(best_backend, np.zeros_like(truncated))
+        out = place(best_backend, np.zeros_like(expected))
         assert_same_bits(
             fetch(ck.kernel_elementwise(op, place(best_backend, x), out=out)), expected
         )

@@ -29,8 +29,9 @@ class Matrix:
     """A matrix amid guard values, with stride 1 along `dim`. Without vectors it is ragged."""
 
     def __init__(self, backend, dim, width, seed):
+        ragged = width == 1
         self.pool = numbers((40, 41), seed)
-        self._cut = lambda pool: (pool if dim else pool.T)[3:, 5:][: 24 - 4 // width % 3, :20]
+        self._cut = lambda pool: (pool if dim else pool.T)[3:, 5:][: 24 - ragged, : 20 - ragged]
         self.memory = Memory(backend, self.pool.copy())
         self.array = self.memory.mirror(self._cut(self.memory._host))
         self.expected = self._cut(self.pool)

@@ -1,5 +1,7 @@
 // The instances behind pyck.ck. Row 0 tells Python what the other rows are.
+#include <cstring>
 #include <sstream>
+#include <stdexcept>
 #include <utility>
 
 #include "backends/port/ck/kernels.hpp"

@@ -1,6 +1,7 @@
 // The plain, dual and batched element-wise kernels, for boxes of three strided dimensions.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <tuple>
 
@@ -37,8 +38,10 @@ inline constexpr std::array elementwise_instances{
     ElementwiseInstance{.in = Scalar::Float32, .out = Scalar::Float32, .inputs = 2},
     ElementwiseInstance{.in = Scalar::Float32, .out = Scalar::Float32, .inputs = 3},
     ElementwiseInstance{.in = Scalar::Float32, .out = Scalar::Float32, .inputs = 5},
+    ElementwiseInstance{.in = Scalar::Float16, .out = Scalar::Float16, .width = 8},
     ElementwiseInstance{.in = Scalar::Float16, .out = Scalar::Float16},
     ElementwiseInstance{.in = Scalar::Float16, .out = Scalar::Float16, .inputs = 2},
+    ElementwiseInstance{.in = Scalar::Float32, .out = Scalar::Float16},
     ElementwiseInstance{.in = Scalar::Float32, .out = Scalar::BFloat16},
 };
 
