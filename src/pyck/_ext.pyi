@@ -182,6 +182,12 @@ def curve_digits(access: int, counts: Sequence[int], snake: bool, /) -> list[int
 def run_instance(
     library: Backend, instance: int, argument: bytes, device: int, stream: int, /
 ) -> None: ...
+def layouts_key(prefix: bytes, groups: list[list[Operand]], /) -> tuple[object, ...]:
+    """Equal for operands with the same dtypes, shapes, strides and alignment of items."""
+
+def packed_addresses(groups: list[list[Operand]], columns: int, rows: int, /) -> bytes:
+    """A table of pointers, with a row for each group and nulls elsewhere. Requires: they fit."""
+
 def overlaps_itself(operand: Operand, /) -> bool: ...
 def may_overlap(first: Operand, second: Operand, same_items_count: bool = True, /) -> bool:
     """Whether the two share a byte, or that cannot be ruled out. Their shapes may differ."""

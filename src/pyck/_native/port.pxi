@@ -43,3 +43,33 @@ def may_overlap(Operand first not None, Operand second not None, bint same_items
         return False
     cdef Overlap overlap = classify_items(items_of(first), items_of(second))
     return overlap == Overlap.Possible or (same_items_count and overlap == Overlap.SameItems)
+
+
+def layouts_key(bytes prefix not None, list groups not None):
+    cdef vector[int64_t] numbers
+    cdef Operand operand
+    cdef int axis
+    key = [prefix]
+    for group in groups:
+        for operand in <list?>group:
+            key.append(operand.dtype)
+            numbers.push_back(operand.rank)
+            numbers.push_back(operand.data % max(operand.item_bytes, 1))
+            for axis in range(operand.rank):
+                numbers.push_back(operand.lengths[axis])
+                numbers.push_back(operand.byte_strides[axis])
+    key.append((<char*>numbers.data())[:numbers.size() * sizeof(int64_t)])
+    return tuple(key)
+
+
+def packed_addresses(list groups not None, size_t columns, size_t rows):
+    cdef vector[uintptr_t] table = vector[uintptr_t](rows * columns)
+    cdef size_t row = 0, column
+    cdef Operand operand
+    for group in groups:
+        column = 0
+        for operand in <list?>group:
+            table[row * columns + column] = operand.data
+            column += 1
+        row += 1
+    return (<char*>table.data())[:table.size() * sizeof(uintptr_t)]

@@ -3,28 +3,30 @@
 import functools
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyck._ext import Operand, may_overlap
+from pyck._ext import Operand, layouts_key, may_overlap, packed_addresses
 from pyck._port import Call
 from pyck.ck._functors import Functor
-from pyck.ck._instances import LIBRARY, Program, catalogue, program_of
+from pyck.ck._instances import LIBRARY, catalogue, program_of
 
 # These mirror kernels.hpp.
 _SCALARS = ("float32", "float16", "bfloat16")
-_PLAIN, _DUAL, _BATCHED = (struct.pack("i4x", kernel) for kernel in range(3))
+_PLAIN, _DUAL, _BATCHED = (struct.pack("i", kernel) for kernel in range(3))
+_PADDING = bytes(4)
 _RANK = 3
 _MOST_TENSORS = 6
-_POINTERS = [struct.Struct(f"{n}P{8 * (_MOST_TENSORS - n)}x") for n in range(_MOST_TENSORS + 1)]
-_BOX = struct.Struct(f"{(1 + _RANK) * (1 + _MOST_TENSORS)}i")
-_NO_PROBLEM = bytes(_POINTERS[0].size + _BOX.size)
+_BOX_BYTES = 4 * (1 + _RANK) * (1 + _MOST_TENSORS)
 _LIMIT = 2**31 - 2**12  # Edge tiles count past the last element.
 
 _Axis = tuple[int, tuple[int, ...]]  # a length, and each tensor's stride in elements
 _Form = tuple[tuple[int, ...], tuple[int, ...], int]  # a shape, strides in bytes, and an item size
+
+_MOST_PLANS = 256
+_plans: dict[Hashable, tuple[int, bytes]] = {}
 
 
 class _Box(NamedTuple):
@@ -66,7 +68,10 @@ def kernel_elementwise_dual(
         out = (None, None)
     elif not isinstance(out, (tuple, list)) or len(out) != 2:
         raise TypeError(f"out must be a pair, with an entry for each problem, not {out!r:.200}")
-    problems = [x if isinstance(x, (tuple, list)) else (x,) for x in (inputs_a, inputs_b)]
+    problems = (
+        inputs_a if isinstance(inputs_a, (tuple, list)) else (inputs_a,),
+        inputs_b if isinstance(inputs_b, (tuple, list)) else (inputs_b,),
+    )
     result_a, result_b = _run(_DUAL, op, problems, out, stream)
     return result_a, result_b
 
@@ -84,50 +89,63 @@ def kernel_batched_elementwise(
 def _run(
     kernel: bytes, op: Functor, problems: Sequence[Sequence[Any]], outs: Sequence[Any], stream: Any
 ) -> list[Any]:
-    for arrays in problems:
+    call = None
+    groups, targets = [], []  # A group is one problem's output, then its inputs.
+    for k, arrays in enumerate(problems):
         program = program_of(op, len(arrays))
-    call = Call(problems[0][0], stream)
-    inputs = [call.first]
-    for array in [array for arrays in problems for array in arrays][1:]:
-        inputs.append(call.read(array, "another input"))
-    count = op._inputs
-    groups = [inputs[start : start + count] for start in range(0, len(inputs), count)]
-    targets = [
-        call.allocate(_broadcast(*[x.shape for x in group])) if out is None else call.write(out)
-        for group, out in zip(groups, outs, strict=True)
-    ]
-    rows = _rows_for(tuple([x.dtype for x in inputs]), tuple([y.dtype for y in targets]))
-    _check_functor(op, program, targets[0])
-    if kernel is _DUAL and may_overlap(targets[0], targets[1]):
-        raise ValueError("the two outputs overlap each other")
-
-    argument, run_length, staged = b"", 0, []
-    for group, target in zip(groups, targets, strict=True):
-        tensors = [target, *group]
-        for k, x in enumerate(group, 1):
-            for y in targets:
-                if may_overlap(x, y, y is not target):
-                    tensors[k] = call.copied(x)
-                    break
-        box = _box_of(tensors, kernel is _BATCHED) or _stage(call, tensors, kernel is _BATCHED)
-        if tensors[0] is not target:
-            staged.append((tensors[0], target))
-        argument += _POINTERS[len(tensors)].pack(*[x.data for x in tensors]) + box.packed
-        run_length = math.gcd(run_length, box.run_length)
-    if kernel is not _DUAL:
-        argument += _NO_PROBLEM
-    for width, instance in rows:
-        if run_length % width == 0:
-            call.run(LIBRARY, instance, argument + program.packed + kernel)
-            break
-    for temporary, target in staged:
-        call.move(temporary, target)
-    return list(map(call.result, targets, outs))
-
-
-def _check_functor(op: Functor, program: Program, target: Operand) -> None:
+        if call is None:
+            call = Call(arrays[0], stream)
+            inputs, arrays = [call.first], arrays[1:]
+        else:
+            inputs = []
+        for array in arrays:
+            inputs.append(call.read(array, "another input"))
+        if outs[k] is None:
+            target = call.allocate(_broadcast(*[x.shape for x in inputs]))
+        else:
+            target = call.write(outs[k])
+        targets.append(target)
+        groups.append([target, *inputs])
+    assert call is not None
     if program.needs_bfloat16 and str(target.dtype) != "bfloat16":
         raise TypeError(f"{op!r} needs an out of dtype bfloat16, not {target.dtype}")
+    if kernel is _DUAL and may_overlap(targets[0], target):
+        raise ValueError("the two outputs overlap each other")
+    for group in groups:
+        for k in range(1, len(group)):
+            for target in targets:
+                if may_overlap(group[k], target, target is not group[0]):
+                    group[k] = call.copied(group[k])
+
+    key = layouts_key(kernel, groups)
+    instance, boxes = _plans.get(key) or _plan(call, kernel, groups, key)
+    addresses = packed_addresses(groups, _MOST_TENSORS, 2)
+    call.run(LIBRARY, instance, addresses + boxes + program.packed + _PADDING)
+    results = []
+    for k, target in enumerate(targets):
+        if groups[k][0] is not target:
+            call.move(groups[k][0], target)
+        results.append(call.result(target, outs[k]))
+    return results
+
+
+def _plan(
+    call: Call, kernel: bytes, groups: list[list[Operand]], key: Hashable
+) -> tuple[int, bytes]:
+    """The instance and its boxes. Tensors that it cannot index are swapped for temporaries."""
+    inputs = tuple(x.dtype for group in groups for x in group[1:])
+    rows = _rows_for(inputs, tuple(group[0].dtype for group in groups))
+    batched = kernel is _BATCHED
+    found = [_box_of(group, batched) for group in groups]
+    boxes = [box or _stage(call, group, batched) for box, group in zip(found, groups, strict=True)]
+    run_length = math.gcd(*(box.run_length for box in boxes))
+    instance = next(number for width, number in rows if run_length % width == 0)
+    plan = instance, b"".join(box.packed for box in boxes).ljust(2 * _BOX_BYTES, b"\0") + kernel
+    if all(found):
+        if len(_plans) >= _MOST_PLANS:
+            _plans.clear()
+        _plans[key] = plan
+    return plan
 
 
 @functools.lru_cache(maxsize=64)
@@ -206,7 +224,7 @@ def _find_box(batched: bool, *forms: _Form) -> _Box | None:
         raise ValueError("the batched kernel needs an axis 0 for its batches, but the shape is ()")
     batches, size = (shape[0], math.prod(shape[1:])) if batched else (1, math.prod(shape))
     if batches * size == 0:
-        return _Box(bytes(_BOX.size), 0)
+        return _Box(bytes(_BOX_BYTES), 0)
     if size > _LIMIT or batches * -(-size // 256) > _LIMIT:
         raise ValueError(
             f"no instance supports shape {shape}: a problem, or a batch, has at most {_LIMIT} "

@@ -51,7 +51,6 @@ inline constexpr index_t kMostTensors = 6;
 
 /// Tensor 0 is the output. Strides count elements, and none is negative.
 struct ElementwiseProblem {
-  void* data[kMostTensors];
   index_t batches;
   index_t lengths[3];
   struct {
@@ -61,9 +60,12 @@ struct ElementwiseProblem {
 };
 
 struct ElementwiseArgument {
+  void* data_a[kMostTensors];
+  void* data_b[kMostTensors];
   ElementwiseProblem a, b;
-  AnyFunctor functor;
   Kernel kernel;
+  AnyFunctor functor;
+  std::int32_t padding;
 };
 
 static_assert(sizeof(ElementwiseArgument) == 552, "pyck/ck/_kernels.py packs this struct");
@@ -108,14 +110,14 @@ class Elementwise {
                               ck::uniform_sequence_gen_t<kInputs, kWidth>, Sequence<kWidth>, 1, 1>;
 
   struct Tensors {
-    explicit Tensors(const ElementwiseProblem& problem)
+    Tensors(const ElementwiseProblem& problem, void* const* data)
         : out_descs(make_matrix<kColumns>(problem.lengths, problem.strides[0].box)),
-          outs(static_cast<Out*>(problem.data[0])),
+          outs(static_cast<Out*>(data[0])),
           tile_map(out_descs[Number<0>{}]),
           tiles(TileMap::CalculateGridSize(out_descs[Number<0>{}])) {
       ck::static_for<0, kInputs, 1>{}([&](auto i) {
         in_descs(i) = make_matrix<kColumns>(problem.lengths, problem.strides[i + 1].box);
-        ins(i) = static_cast<In*>(problem.data[i + 1]);
+        ins(i) = static_cast<In*>(data[i + 1]);
       });
     }
 
@@ -130,14 +132,14 @@ class Elementwise {
  public:
   static void launch(const void* bytes, stream_t stream) {
     const auto argument = unpack<ElementwiseArgument>(bytes);
-    const Tensors a(argument.a);
+    const Tensors a(argument.a, argument.data_a);
     if (argument.kernel == Kernel::Plain) {
       ck::platform::launch(
           ck::kernel_elementwise<Gridwise, InDescs, OutDescs, Ins, Outs, TileMap, AnyFunctor>,
           {a.tiles, kThreads}, stream, a.in_descs, a.out_descs, a.ins, a.outs, a.tile_map,
           argument.functor);
     } else if (argument.kernel == Kernel::Dual) {
-      const Tensors b(argument.b);
+      const Tensors b(argument.b, argument.data_b);
       ck::platform::launch(
           ck::kernel_elementwise_dual<Gridwise, InDescs, InDescs, OutDescs, OutDescs, Ins, Outs,
                                       TileMap, TileMap, AnyFunctor>,
