@@ -5,11 +5,18 @@ from typing import Any
 
 import pytest
 
-from cases import SUITES, Case, load_suite
-from contenders import PEERS, PYCK, Contender, Job
+from cases import SUITES as PERMUTE_SUITES
+from cases import load_suite
+from contenders import FUSING, PERMUTING, PYCK, Contender, Job
 from devices import DEVICES, Device
-from report import COPY, Report
+from fused_jobs import JOBS, torch
+from fused_jobs import SUITE as FUSED
+from report import COPY, Case, Report
 
+# Each suite but those of permutes has a file of its name.
+SUITES = (*PERMUTE_SUITES, *([FUSED] if torch else []), "calls", "ck_tile", "dual_kernel")
+
+_SUITES = pytest.StashKey[Sequence[str]]()
 _CASES = pytest.StashKey[list[Case]]()
 _CONTENDERS = pytest.StashKey[list[Contender]]()
 _REPORT = pytest.StashKey[Report]()
@@ -19,13 +26,19 @@ _SECTIONS = pytest.StashKey[dict[str, list[str]]]()
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("pyck", "pyck's benchmarks").addoption
     add("--device", choices=list(DEVICES), default="cpu", help="where to run (default: cpu)")
-    add("--suites", default="all", help=f"all, or some of {','.join(SUITES)}")
-    peers = ",".join(peer.name for peer in PEERS)
+    suites = ",".join(SUITES)
+    add("--suites", default="all", help=f"all, or some of {suites}; {FUSED} needs torch")
+    peers = ",".join(_peer_names([*PERMUTING, *FUSING]))
     add("--peers", default="all", help=f"all that are installed, none, or some of {peers}")
     add("--seed", type=int, default=0, help="seed of the random suite (default: 0)")
     add("--every", type=int, default=1, metavar="N", help="run every Nth case of each suite")
+    add("--scale", type=float, default=1, help="size of the fused jobs (default: 1)")
     add("--rounds", type=int, default=5, help="timed rounds; the best counts (default: 5)")
     add("--per-case", action="store_true", help="print each case's ratios too")
+
+
+def _peer_names(contenders: Sequence[Contender]) -> list[str]:
+    return list(dict.fromkeys(c.name for c in contenders if c.name != PYCK))
 
 
 def _choose(config: pytest.Config, option: str, known: Sequence[str]) -> Sequence[str]:
@@ -36,25 +49,31 @@ def _choose(config: pytest.Config, option: str, known: Sequence[str]) -> Sequenc
     return names
 
 
+def _load(suite: str, options: Any) -> list[Case]:
+    if suite == FUSED:
+        return [job.scaled(options.scale) for job in JOBS.values()]
+    return load_suite(suite, options.seed) if suite in PERMUTE_SUITES else []
+
+
 def pytest_configure(config: pytest.Config) -> None:
     options = config.option
-    config.stash[_CASES] = [
-        case
-        for suite in _choose(config, "--suites", SUITES)
-        for case in load_suite(suite, options.seed)[:: options.every]
-    ]
-    peers = {p.name: p for p in PEERS if options.device in p.devices and p.is_installed()}
-    contenders = [PYCK, *(peers[name] for name in _choose(config, "--peers", list(peers)))]
-    config.stash[_CONTENDERS] = contenders
-    config.stash[_REPORT] = Report([contender.name for contender in contenders])
+    config.stash[_SUITES] = suites = _choose(config, "--suites", SUITES)
+    config.stash[_CASES] = [case for s in suites for case in _load(s, options)[:: options.every]]
+    able = [c for c in (*PERMUTING, *FUSING) if options.device in c.devices and c.is_installed()]
+    chosen = {PYCK, *_choose(config, "--peers", _peer_names(able))}
+    config.stash[_CONTENDERS] = contenders = [c for c in able if c.name in chosen]
+    config.stash[_REPORT] = Report(
+        lambda suite: [c.name for c in contenders if (c in FUSING) == (suite == FUSED)]
+    )
     # pytest-benchmark's own table of times, one for each case, is left to --verbose.
     options.benchmark_quiet |= options.verbose <= 0
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     stash = metafunc.config.stash
+    fused = metafunc.module.__name__ == f"test_{FUSED}"
     if "case" in metafunc.fixturenames:
-        cases = stash[_CASES]
+        cases = [case for case in stash[_CASES] if (case.suite == FUSED) == fused]
         if hasattr(metafunc.module, "own_cases"):  # It runs these in place of the suites.
             options = metafunc.config.option
             cases = metafunc.module.own_cases(options.device)[:: options.every]
@@ -62,7 +81,15 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         ids = [f"{case.suite}-{case.name}" for case in cases]
         metafunc.parametrize("case", cases, ids=ids, scope="module")
     if "contender" in metafunc.fixturenames:
-        metafunc.parametrize("contender", stash[_CONTENDERS], ids=lambda contender: contender.name)
+        contenders = [c for c in stash[_CONTENDERS] if (c in FUSING) == fused]
+        metafunc.parametrize("contender", contenders, ids=lambda contender: contender.name)
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Drops the files that have none of the chosen suites."""
+    files = {f"test_{'permute' if s in PERMUTE_SUITES else s}.py" for s in config.stash[_SUITES]}
+    others = {f"test_{suite}.py" for suite in ("permute", FUSED, *SUITES)} - files
+    items[:] = [item for item in items if item.path.name not in others]
 
 
 @pytest.fixture(scope="session")
@@ -118,6 +145,27 @@ def measure(
 def sections(pytestconfig: pytest.Config) -> dict[str, list[str]]:
     """Lines for the summary, by title, from benchmarks whose baseline is not a copy."""
     return pytestconfig.stash.setdefault(_SECTIONS, {})
+
+
+@pytest.fixture
+def measure_if_right(
+    case: Case, finish: Callable[[Any], Any], measure: Callable[[str, Job], None]
+) -> Callable[[Contender, Callable[[], Job], Callable[[Any], bool]], None]:
+    """Measures a job once its result has passed. A peer that fails is skipped."""
+
+    def check(
+        contender: Contender, prepare: Callable[[], Job], is_right: Callable[[Any], bool]
+    ) -> None:
+        try:
+            job = prepare()
+            assert is_right(finish(job())), f"wrong result for {case}"
+        except Exception as error:
+            if contender.name == PYCK:
+                raise
+            pytest.skip(f"{contender.name} cannot do {case.name}: {error!r:.200}")
+        measure(contender.name, job)
+
+    return check
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:

@@ -1,9 +1,10 @@
-"""How pyck and each peer are asked for a permute, and which peers can run here."""
+"""How pyck and each peer are asked for a job, and which peers can run here."""
 
 import importlib.util
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,23 @@ import numpy as np
 import pyck
 from cases import Case
 from devices import Device
+from fused_jobs import FusedJob, as_ndarray
 
 # JAX would otherwise take most of the GPU's memory when it starts.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-# Launches one permute, and returns the array that will hold its result.
+# Launches one job, and returns what will hold its result.
 Job = Callable[[], Any]
 
 
 @dataclass(frozen=True)
 class Contender:
+    """`prepare` takes a Device and a Case; or, for the fused suite, a FusedJob and its inputs."""
+
     name: str
     module: str
     devices: tuple[str, ...]
-    prepare: Callable[[Device, Case], Job]
+    prepare: Callable[[Any, Any], Job]
 
     def is_installed(self) -> bool:
         return importlib.util.find_spec(self.module) is not None
@@ -83,11 +87,32 @@ def _jax(device: Device, case: Case) -> Job:
     return lambda: jitted(x)
 
 
-PYCK = Contender("pyck", "pyck", ("cpu", "cuda"), _pyck)
-PEERS = (
+def _fused_torch_compile(job: FusedJob, inputs: list[Any]) -> Job:
+    import torch
+
+    torch.compiler.reset()
+    return partial(torch.compile(job.torch, dynamic=False, fullgraph=True), *inputs)
+
+
+def _fused_numexpr(job: FusedJob, inputs: list[Any]) -> Job:
+    if job.numexpr is None:
+        raise NotImplementedError("numexpr has no bfloat16 or fp8, and does not pad")
+    return partial(job.numexpr, *map(as_ndarray, inputs))
+
+
+PYCK = "pyck"
+PERMUTING = (
+    Contender(PYCK, "pyck", ("cpu", "cuda"), _pyck),
     Contender("numpy", "numpy", ("cpu",), _numpy),
     Contender("torch", "torch", ("cpu", "cuda"), _torch),
     Contender("cupy", "cupy", ("cuda",), _cupy),
     Contender("jax", "jax", ("cuda",), _jax),
     Contender("torch.compile", "torch", ("cuda",), _torch_compile),
+)
+FUSING = (
+    Contender(PYCK, "pyck", ("cpu", "cuda"), lambda job, x: partial(job.pyck, *x)),
+    Contender("numpy", "numpy", ("cpu",), lambda job, x: partial(job.numpy, *map(as_ndarray, x))),
+    Contender("numexpr", "numexpr", ("cpu",), _fused_numexpr),
+    Contender("torch", "torch", ("cpu", "cuda"), lambda job, x: partial(job.torch, *x)),
+    Contender("torch.compile", "torch", ("cpu", "cuda"), _fused_torch_compile),
 )

@@ -57,6 +57,10 @@ class Device(abc.ABC):
     def plain_copy(self, nbytes: int) -> Callable[[], None]:
         """The baseline: a function that copies that many bytes from one buffer to the other."""
 
+    def allocating_copy(self, nbytes: int) -> Callable[[], Any]:
+        """The baseline for jobs that allocate their result, where that costs anything."""
+        return self.plain_copy(nbytes)
+
     @abc.abstractmethod
     def synchronize(self) -> None:
         """Returns once all queued work is done."""
@@ -95,6 +99,11 @@ class Cpu(Device):
             list(self._pool.map(np.copyto, destinations, sources))
 
         return copy
+
+    def allocating_copy(self, nbytes: int) -> Callable[[], Any]:
+        import torch
+
+        return torch.from_numpy(self._host_source[:nbytes]).clone
 
     def synchronize(self) -> None:
         """Calls on the CPU return when they are done."""

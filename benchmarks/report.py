@@ -2,33 +2,35 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from cases import Case
+from cases import Case as Permute
+from fused_jobs import FusedJob
+
+Case = Permute | FusedJob
 
 COPY = "copy"
 
 
 class Report:
-    def __init__(self, contenders: Sequence[str]) -> None:
+    def __init__(self, expected: Callable[[str], Sequence[str]]) -> None:
+        """`expected(suite)` names the contenders that are listed even if they have no time."""
         self.hardware = ""
-        self._expected = contenders
-        self._contenders = list(contenders)
+        self._expected = expected
         self._seconds: dict[Case, dict[str, float]] = defaultdict(dict)
 
     def add(self, case: Case, contender: str, seconds: float) -> None:
         self._seconds[case][contender] = seconds
-        if contender not in (COPY, *self._contenders):
-            self._contenders.append(contender)
 
     def cases(self) -> list[Case]:
         """Those that have a baseline."""
         return [case for case, seconds in self._seconds.items() if COPY in seconds]
 
     def case_table(self) -> Iterator[str]:
-        rows = [["case", "copy GB/s", *self._contenders, "dtype shape axes"]]
+        names = self._contenders(self.cases())
+        rows = [["case", "copy GB/s", *names, "dtype shape axes"]]
         for case in self.cases():
-            ratios = (self._ratio(case, contender) for contender in self._contenders)
+            ratios = (self._ratio(case, contender) for contender in names)
             cells = ("missing" if ratio is None else f"{ratio:.2f}" for ratio in ratios)
             rows.append([case.name, f"{self._copy_speed(case):.1f}", *cells, str(case)])
         return _aligned(rows)
@@ -39,14 +41,17 @@ class Report:
             suites[case.suite].append(case)
         rows = [["suite", "contender", "cases", "geometric mean", "worst case"]]
         for suite, cases in suites.items():
-            for contender in self._contenders:
-                if contender in self._expected or any(contender in self._seconds[c] for c in cases):
-                    rows.append([suite, contender, *self._summary(cases, contender)])
+            for contender in self._contenders(cases):
+                rows.append([suite, contender, *self._summary(cases, contender)])
         return _aligned(rows)
 
     def baseline(self) -> str:
         speed = statistics.geometric_mean(map(self._copy_speed, self.cases()))
         return f"{self.hardware}; the copy reads and writes {speed:,.1f} GB/s in all"
+
+    def _contenders(self, cases: Sequence[Case]) -> list[str]:
+        names = (n for case in cases for n in (*self._expected(case.suite), *self._seconds[case]))
+        return [name for name in dict.fromkeys(names) if name != COPY]
 
     def _summary(self, cases: Sequence[Case], contender: str) -> list[str]:
         ratios = {case.name: ratio for case in cases if (ratio := self._ratio(case, contender))}

@@ -1,8 +1,5 @@
 """Times each permute beside a plain copy of as many bytes. A wrong result is never timed."""
 
-import pytest
-
-from contenders import PYCK
 from report import COPY
 
 
@@ -10,12 +7,9 @@ def test_copy(device, case, measure):
     measure(COPY, device.plain_copy(case.nbytes))
 
 
-def test_permute(device, case, contender, finish, measure):
-    try:
-        job = contender.prepare(device, case)
-        assert device.is_right(case, finish(job())), f"wrong result for {case}"
-    except Exception as error:
-        if contender is PYCK:
-            raise
-        pytest.skip(f"{contender.name} cannot do {case.name}: {error!r:.200}")
-    measure(contender.name, job)
+def test_permute(device, case, contender, measure_if_right):
+    measure_if_right(
+        contender,
+        lambda: contender.prepare(device, case),
+        lambda result: device.is_right(case, result),
+    )

@@ -1,0 +1,22 @@
+"""Times each fused job beside a plain copy of as many bytes. A wrong result is never timed."""
+
+import pytest
+
+from report import COPY
+
+
+@pytest.fixture(scope="module")
+def inputs(device, case):
+    return case.make_inputs(device.name)
+
+
+def test_copy(device, case, measure):
+    measure(COPY, device.allocating_copy(case.nbytes))
+
+
+def test_job(case, contender, inputs, measure_if_right):
+    measure_if_right(
+        contender,
+        lambda: contender.prepare(case, inputs),
+        lambda results: case.is_right(inputs, results),
+    )
