@@ -60,6 +60,7 @@ def backend_fixture(names):
 
 backend = backend_fixture([*CPU_LEVELS, *EMULATED, *GPUS])
 cpu_backend = backend_fixture(CPU_LEVELS)
+device_backend = backend_fixture([*EMULATED, *GPUS])
 native_backend = backend_fixture([*CPU_LEVELS, *GPUS])
 best_backend = backend_fixture([BEST_CPU_LEVEL, *EMULATED, *GPUS])
 best_native_backend = backend_fixture([BEST_CPU_LEVEL, *GPUS])

@@ -1,0 +1,76 @@
+"""NVRTC compiles the generated source, with the code that only a GPU runs. No GPU is needed."""
+
+import numpy as np
+import pytest
+
+import pyck
+import test_fused_jobs as jobs
+import test_fused_operations as operations
+from fused_programs import Program
+from fused_support import COMPLEX, DTYPES, FLOAT32, FLOAT64, INTEGERS, NARROW
+from protocol_support import needs_emulation
+from pyck import _evaluate, _kernels, _loader, _nvrtc
+from support import EMULATION, Backend
+
+pytestmark = [needs_emulation, pytest.mark.skipif(not _nvrtc.find(), reason="needs NVRTC")]
+
+architectures = pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+
+
+@pytest.fixture
+def emulation():
+    with _loader.using(EMULATION):
+        yield Backend(EMULATION)
+
+
+def assert_compiles(views, architecture):
+    sources = set(_evaluate.cuda_sources(*views))
+    assert sources
+    for source in sources:
+        image = _kernels.compile_with_nvrtc(source, architecture=architecture)
+        assert image.startswith(b"\x7fELF")
+        assert b"pyck_kernel" in image
+
+
+def new_view(dtype):
+    return pyck.view(pyck.to_device(np.zeros(4096, dtype)))
+
+
+@architectures
+@pytest.mark.parametrize("job", [jobs.image_ingest, jobs.fp8_both, jobs.laplacian])
+def test_jobs(emulation, job, architecture):
+    assert_compiles(jobs.program_of(job, (48, 80)).views(emulation), architecture)
+
+
+@architectures
+def test_computed_gathers(emulation, architecture):
+    program = Program()
+    term = program.input((31, 16), FLOAT32).swizzle(0, 1).pad(40, "reflect").reshape(-1)
+    program.allocate(term.pad(5, "edge")[::7].pad(3, "constant", 1))
+    assert_compiles(program.views(emulation), architecture)
+
+
+@pytest.mark.usefixtures("emulation")
+@pytest.mark.parametrize(
+    ("dtype", "functions", "architecture"),
+    [
+        (INTEGERS[3], operations.FOR_INTEGERS, "sm_80"),
+        (FLOAT32, operations.FOR_FLOATS | operations.SIGNS, "sm_90"),
+        (FLOAT64, operations.FOR_FLOATS | operations.SIGNS, "sm_80"),
+        (FLOAT32, operations.APPROXIMATE, "sm_80"),
+        (FLOAT64, operations.APPROXIMATE, "sm_90"),
+        (COMPLEX[0], operations.FOR_COMPLEX | operations.COMPLEX_PRODUCTS, "sm_90"),
+    ],
+    ids=["integers", "exact32", "exact64", "functions32", "functions64", "complex"],
+)
+def test_every_operation(dtype, functions, architecture):
+    views = [new_view(dtype) for _ in range(3)]
+    assert_compiles([f(*views[: operations.arity(f)]) for f in functions.values()], architecture)
+
+
+@architectures
+@pytest.mark.usefixtures("emulation")
+def test_casts_to_and_from_every_type(architecture):
+    total = sum(new_view(dtype).astype(FLOAT32) for dtype in DTYPES if dtype not in COMPLEX)
+    saturated = [total.astype(dtype, saturate=True) for dtype in NARROW]
+    assert_compiles([*(total.astype(dtype) for dtype in DTYPES), *saturated], architecture)
