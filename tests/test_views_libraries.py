@@ -128,7 +128,7 @@ def test_every_operand_is_waited_for(cuda_torch, explicit):
     a, b, out = torch.zeros(3, 4, device="cuda"), cupy.zeros((3, 4), "f4"), cupy.zeros((3, 4), "f4")
     v = pyck.view(a) * 2 + b
     v.evaluate(out=out)  # Compiles and loads, which may wait for the device.
-    a.fill_(0), b.fill(0), torch.cuda._sleep(1)
+    a.fill_(3), b.fill(3), torch.cuda._sleep(1)
     torch.cuda.synchronize()
     torch_stream, cupy_stream = torch.cuda.Stream(), cupy.cuda.Stream(non_blocking=True)
     with torch.cuda.stream(torch.cuda.ExternalStream(cupy_stream.ptr)):

@@ -96,14 +96,6 @@ CK_HOST_DEVICE T* in_global_memory(T* address) {
   return address;
 }
 
-/// Keeps the compiler from putting off earlier loads until their first use, so that all are in
-/// flight together.
-CK_HOST_DEVICE void issue_loads() {
-#if defined(CK_CUDA_DEVICE)
-  asm volatile("" ::: "memory");
-#endif
-}
-
 /// Starts a copy of 4, 8 or 16 aligned bytes from global to shared memory, bypassing registers.
 template <index_t Bytes>
 CK_HOST_DEVICE void start_copy_to_shared(void* shared, const void* global) {

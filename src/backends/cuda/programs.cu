@@ -17,7 +17,7 @@ using ck::BoxStep;
 template <typename Item, int P>
 struct Fill {
   using Argument = ck::BoxArgument<kFixedProgramDigits, 3, 1, 1>;
-  static constexpr int kP = P, kQ = 1, kCheckedForms = 2;
+  static constexpr int kP = P, kQ = 1, kCheckedForms = 2, kMinBlocks = 12;
   using Loads = ck::BoxAccesses<>;
   using Stores = ck::BoxAccesses<ck::BoxAccess<Item, 0, 2, BoxStep::Item, BoxStep::Any>>;
 
@@ -30,7 +30,7 @@ struct Fill {
 template <typename From, typename Arithmetic, typename To, int P, int Q>
 struct Scale {
   using Argument = ck::BoxArgument<kFixedProgramDigits, 4, 2, 1>;
-  static constexpr int kP = P, kQ = Q, kCheckedForms = 3;
+  static constexpr int kP = P, kQ = Q, kCheckedForms = 3, kMinBlocks = Q == 1 ? 10 : 8;
   using Loads = ck::BoxAccesses<ck::BoxAccess<From, 0, 2, Q == 1 ? BoxStep::Item : BoxStep::Any,
                                               Q == 1 ? BoxStep::Any : BoxStep::Item>>;
   using Stores = ck::BoxAccesses<ck::BoxAccess<To, 1, 3, BoxStep::Item, BoxStep::Any>>;

@@ -1,6 +1,7 @@
 #include "planner/fused/cuda_box.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "backends/cuda/program_instances.hpp"
 #include "planner/fused/launches.hpp"
@@ -9,8 +10,8 @@ namespace pyck::fused {
 namespace {
 
 constexpr int64_t kShortAxis = 4;
-constexpr int kMaxBoxItems = 64;
-constexpr int64_t kMaxBoxBytes = 384;  // in registers
+constexpr int kMaxBoxItems = 128;
+constexpr int64_t kMaxBoxBytes = 512;  // in registers
 constexpr int64_t kMaxBoxWork = 1024;  // in simple instructions, which the compiler must unroll
 
 std::size_t inner_axis(const Value& access) {
@@ -27,6 +28,15 @@ int64_t work_of(const Value& value) {
   return (is_long ? 24 : divides ? 8 : 1) * (value.bytes() >= 8 && (is_long || divides) ? 4 : 1);
 }
 
+/// The bytes of an item of each main access, or of those whose inner axis is `axis`. At least 1.
+int64_t bytes_per_item(const Pass& pass, std::optional<std::size_t> axis = {}) {
+  int64_t bytes = 0;
+  for (const Value* access : pass.main_accesses()) {
+    if (!axis || inner_axis(*access) == axis) bytes += access->bytes();
+  }
+  return std::max<int64_t>(bytes, 1);
+}
+
 /// The items to take along an axis, for the main accesses that are contiguous on it.
 int items_along(const std::vector<const Value*>& accesses, std::size_t axis, bool alone) {
   int written = 0, read = 0, widest = 1;
@@ -38,6 +48,35 @@ int items_along(const std::vector<const Value*>& accesses, std::size_t axis, boo
   }
   if (written == 0) return std::min(16 / widest, read == 0 ? 4 : 16);
   return cuda::items_along(written, alone && read > 0 ? read : written, alone ? widest : written);
+}
+
+/// Where a box is too small to pay for finding it, hands a factor of one digit to each thread. That
+/// is the fastest digit which leaves a block's threads together, and which if possible moves no
+/// guard.
+void take_repeat(ThreadMap& map, const Pass& pass, const Box& box) {
+  constexpr int64_t kBytesPerThread = 256, kMaxRepeats = 4, kMinThreads = 1 << 19;
+  int64_t threads = 1;
+  for (const auto& digit : map.digits) threads *= digit.count;
+  const int64_t box_bytes = bytes_per_item(pass) * box.p.items * box.q.items;
+  const int64_t most = std::min({kBytesPerThread / box_bytes, kMaxRepeats, threads / kMinThreads});
+
+  for (const bool may_move_guards : {false, true}) {
+    int64_t faster = 1;
+    for (ThreadMap::Digit& digit : map.digits) {
+      const bool moves_guard = std::ranges::any_of(pass.values, [&](const Value& value) {
+        return value.kind == Value::Kind::Guard && value.form.strides[digit.axis] != 0;
+      });
+      const bool suits =
+          faster >= 2 * ck::kBoxProgramBlockSize && (may_move_guards || !moves_guard);
+      for (int64_t count = most; suits && 2 * count >= most && count > 1; --count) {
+        if (digit.count % count != 0) continue;
+        map.repeat = {digit.axis, count, digit.step};
+        digit = {digit.axis, digit.count / count, digit.step * count};
+        return;
+      }
+      faster *= digit.count;
+    }
+  }
 }
 
 }  // namespace
@@ -87,11 +126,10 @@ Box choose_box(Pass& pass) {
     box.q = {1, accesses.empty() ? 4 : static_cast<int>(16 / accesses[0]->bytes())};
   }
 
-  int64_t work = 0, bytes = 0;
+  int64_t work = 0;
   for (const Value& value : pass.values) work += work_of(value);
-  for (const Value* access : accesses) bytes += access->bytes();
-  const int64_t most = std::min<int64_t>(
-      {kMaxBoxItems, kMaxBoxWork / work, kMaxBoxBytes / std::max<int64_t>(bytes, 1)});
+  const int64_t most =
+      std::min<int64_t>({kMaxBoxItems, kMaxBoxWork / work, kMaxBoxBytes / bytes_per_item(pass)});
   while (box.p.items * box.q.items > std::max<int64_t>(most, 1)) {
     // A whole axis is given up last.
     auto reluctance = [](const Box::Side& side) {
@@ -100,6 +138,8 @@ Box choose_box(Pass& pass) {
     Box::Side& side = reluctance(box.q) <= reluctance(box.p) ? box.q : box.p;
     side = {side.axis, side.items / 2};
   }
+  box.is_light = bytes_per_item(pass) * box.p.items * box.q.items <= 64 &&
+                 pass.count_forms() <= 6 && work * box.p.items * box.q.items <= kMaxBoxWork / 4;
   return box;
 }
 
@@ -157,7 +197,10 @@ ThreadMap map_threads(const Pass& pass, const Box& box, bool vectors) {
       p_rest = add_lanes(box.p, 8, map.p_step);
       q_rest = add_lanes(box.q, kAll, map.q_step);
     } else {
-      q_rest = add_lanes(box.q, 8, map.q_step);
+      // If most bytes move along p, it is that side which gets a warp's eight lanes.
+      const bool favours_p = bytes_per_item(pass, box.p.axis) > bytes_per_item(pass, box.q.axis) &&
+                             !box.q.is_whole_axis;
+      q_rest = add_lanes(box.q, favours_p ? 4 : 8, map.q_step);
       p_rest = add_lanes(box.p, kAll, map.p_step);
     }
   }
@@ -165,6 +208,7 @@ ThreadMap map_threads(const Pass& pass, const Box& box, bool vectors) {
   for (std::size_t k = 0; k < pass.lengths.size(); ++k) {
     if (k != box.p.axis && k != box.q.axis) add(k, pass.lengths[k], 1);
   }
+  if (vectors) take_repeat(map, pass, box);
   return map;
 }
 

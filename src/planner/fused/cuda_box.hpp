@@ -24,6 +24,7 @@ struct Box {
   Side p;  ///< along the first store's inner axis
   Side q;
   bool transposes = false;  ///< a main access has q as its inner axis
+  bool is_light = false;    ///< few registers suffice, so it pays to ask for many threads at once
 };
 
 /// Orders the axes of `pass` by its first store, and adds two of length 1.
@@ -42,6 +43,7 @@ struct ThreadMap {
   };
 
   std::vector<Digit> digits;  ///< fastest first
+  Digit repeat{0, 1, 0};      ///< one that each thread counts through itself
   int64_t p_step = 1;         ///< the positions between a box's items
   int64_t q_step = 1;
 };

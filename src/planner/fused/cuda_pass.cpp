@@ -36,7 +36,8 @@ class Argument {
     const ThreadMap map = map_threads(pass, box, vectors_);
     max_rank_ = std::max<int64_t>(min_rank, round_up(map.digits.size(), ck::kUnrolledDigits));
 
-    ck::BoxGrid grid{1, static_cast<ck::index_t>(map.digits.size()), true};
+    ck::BoxGrid grid{1, static_cast<ck::index_t>(map.digits.size()),
+                     static_cast<std::int16_t>(map.repeat.count), true};
     append(grid);
     for (int k = 0; k < max_rank_; ++k) {
       const int64_t count = k < grid.rank ? map.digits[k].count : 1;
@@ -105,19 +106,22 @@ class Argument {
 
   /// Returns whether 32 bits hold the form at every thread.
   bool append_form(const Form& form, int64_t limit, const Box& box, const ThreadMap& map) {
-    const Form in_box{0,
-                      {checked_product(form.strides[box.p.axis], map.p_step),
-                       checked_product(form.strides[box.q.axis], map.q_step)}};
-    const Range reach = in_box.range({box.p.items, box.q.items});
+    auto step_of = [&](std::size_t axis, int64_t step) {
+      return checked_product(form.strides[axis], step);
+    };
+    const Form in_thread{0,
+                         {step_of(box.p.axis, map.p_step), step_of(box.q.axis, map.q_step),
+                          step_of(map.repeat.axis, map.repeat.step)}};
+    const Range reach = in_thread.range({box.p.items, box.q.items, map.repeat.count});
     const int64_t whole_count =
         vectors_ ? std::max<int64_t>(limit - (reach.high - reach.low), 0) : 0;
-    append(ck::BoxForm{form.base, in_box.strides[0], in_box.strides[1], limit, -reach.low,
-                       whole_count});
+    append(ck::BoxForm{form.base, in_thread.strides[0], in_thread.strides[1], in_thread.strides[2],
+                       limit, -reach.low, whole_count});
 
     Form by_digit{form.base};
     std::vector<int64_t> counts;
     for (const auto& [axis, count, step] : map.digits) {
-      by_digit.strides.push_back(checked_product(form.strides[axis], step));
+      by_digit.strides.push_back(step_of(axis, step));
       counts.push_back(count);
     }
     const Range range = by_digit.range(counts);

@@ -21,7 +21,7 @@ struct Program {
 constexpr const char* kEpilogue = R"(  }
 };
 
-extern "C" __global__ void __launch_bounds__(ck::kBoxProgramBlockSize)
+extern "C" __global__ void __launch_bounds__(ck::kBoxProgramBlockSize, Program::kMinBlocks)
     pyck_kernel(const __grid_constant__ Program::Argument argument) {
   ck::GridwiseBoxProgram<Program>::Run(argument);
 }
@@ -153,6 +153,8 @@ std::string write_source(const Pass& pass, const Box& box, const ArgumentOrder& 
   source += "  static constexpr int kP = " + to_string(box.p.items) +
             ", kQ = " + to_string(box.q.items) +
             ", kCheckedForms = " + to_string(order.checked_forms) + ";\n";
+  source +=
+      std::string("  static constexpr int kMinBlocks = ") + (box.is_light ? "12" : "4") + ";\n";
   source += "  using Loads = " + writer.accesses(Kind::Load) + ";\n";
   source += "  using Stores = " + writer.accesses(Kind::Store) + ";\n\n";
   source += "  template <typename Place>\n  CK_HOST_DEVICE static void Run(const Place& place) {\n";

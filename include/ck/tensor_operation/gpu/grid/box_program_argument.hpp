@@ -12,12 +12,13 @@ namespace ck {
 /// Every argument has room for this many digits, and that many are unrolled.
 inline constexpr index_t kUnrolledDigits = 10;
 
-inline constexpr index_t kBoxProgramBlockSize = 256;
+inline constexpr index_t kBoxProgramBlockSize = 128;
 
 struct BoxGrid {
   long_index_t threads;
   index_t rank;
-  index_t narrow;  ///< the digits are all unrolled, and every form fits in 32 bits
+  int16_t repeats;  ///< boxes for each thread, which then pay for its digits only once
+  int16_t narrow;   ///< the digits are all unrolled, and every form fits in 32 bits
 };
 
 /// A thread's number is written in these, fastest first.
@@ -29,9 +30,9 @@ struct BoxDigit {
 /// A linear function of a thread's digits and of the place (p, q) in its box.
 struct BoxForm {
   long_index_t base;
-  long_index_t p_step, q_step;
+  long_index_t p_step, q_step, repeat_step;
   long_index_t limit;  ///< the function is valid in [0, limit)
-  /// It is valid all over the box if its value at (0, 0) is one of `whole_count` from
+  /// It is valid all over a thread's boxes if its first value is one of `whole_count` from
   /// `whole_first`.
   long_index_t whole_first, whole_count;
 };

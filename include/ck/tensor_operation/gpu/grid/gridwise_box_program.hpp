@@ -19,6 +19,7 @@ struct BoxAccesses {};
 ///   Argument              a BoxArgument
 ///   kP, kQ                the box's lengths
 ///   kCheckedForms         a box is whole if the forms before this one are valid all over it
+///   kMinBlocks            the blocks that a multiprocessor must have registers for
 ///   Loads, Stores         BoxAccesses
 ///   static Run(place)     the work at one Place
 /// A thread reads its box, or a row of it, before it writes it, so a tensor may be updated in
@@ -51,8 +52,18 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     }
     constexpr detail::iota_t<sizeof...(Loads)> kLoads;
     constexpr detail::iota_t<sizeof...(Stores)> kStores;
-    if (is_whole && RunWhole(argument, corner, kLoads, kStores)) return;
-    RunRows(argument, corner, kLoads, kStores);
+    auto advance = [&](index_t& repeats_left) {
+      CK_UNROLL_BOX
+      for (index_t f = 0; f < kForms; ++f) corner[f] += argument.forms[f].repeat_step;
+      return --repeats_left > 0;
+    };
+    index_t repeats_left = argument.grid.repeats;
+    while (is_whole && RunWhole(argument, corner, kLoads, kStores)) {
+      if (!advance(repeats_left)) return;
+    }
+    do {
+      RunRows(argument, corner, kLoads, kStores);
+    } while (advance(repeats_left));
   }
 
  private:
@@ -177,7 +188,6 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     Tuple<ThreadwiseBoxTransfer_Vectors<Stores, P, Q>...> outputs;
     (inputs(Number<Ls>{}).Read(AddressOf<Loads>(argument, corner), argument.forms[Loads::kForm]),
      ...);
-    platform::issue_loads();
     bool is_exact = true;
     CK_UNROLL_BOX
     for (index_t i = 0; i < P * Q; ++i) {
@@ -190,8 +200,11 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
   }
 
   template <index_t... Ls, index_t... Ss>
-  CK_HOST_DEVICE static void RunRows(const Argument& argument, Corner& corner, Sequence<Ls...>,
+  CK_HOST_DEVICE static void RunRows(const Argument& argument, const Corner& first, Sequence<Ls...>,
                                      Sequence<Ss...>) {
+    Corner corner;
+    CK_UNROLL_BOX
+    for (index_t f = 0; f < kForms; ++f) corner[f] = first[f];
     bool is_exact = true;
     index_t count = 0;
     CK_UNROLL_BOX
@@ -222,7 +235,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
 };
 
 template <typename Program>
-__global__ void __launch_bounds__(kBoxProgramBlockSize)
+__global__ void __launch_bounds__(kBoxProgramBlockSize, Program::kMinBlocks)
     kernel_box_program(const __grid_constant__ typename Program::Argument argument) {
   GridwiseBoxProgram<Program>::Run(argument);
 }
