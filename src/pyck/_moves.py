@@ -13,6 +13,7 @@ from numpy.exceptions import AxisError
 from pyck import _ext
 from pyck._ext import Node, Step
 from pyck._forms import CACHE_SIZE, MAX_BYTES, Form, Shape, StepKind
+from pyck._remembering import remembering
 from pyck._stages import Link, Stage, along, passing, stage_steps
 
 Steps = tuple[Step, ...]
@@ -213,7 +214,12 @@ def _index_steps(form: Form, picks: tuple[int | range | None, ...]) -> Steps:
 
 
 def windows(node: Node, window_shape: Any, axis: Any, step: Any, dilation: Any) -> Node:
-    shape = node.form.shape
+    return node.then(_checked_windows(node.form, window_shape, axis, step, dilation))
+
+
+@remembering
+def _checked_windows(form: Form, window_shape: Any, axis: Any, step: Any, dilation: Any) -> Steps:
+    shape = form.shape
     lengths = as_integers(window_shape, "window_shape")
     axes = tuple(range(len(shape))) if axis is None else as_integers(axis, "axis")
     if len(lengths) != len(axes):
@@ -233,7 +239,7 @@ def windows(node: Node, window_shape: Any, axis: Any, step: Any, dilation: Any) 
         _one_for_each(axes, dilation, "dilation"),
         strict=True,
     )
-    return node.then(_window_steps(node.form, tuple(specifications)))
+    return _window_steps(form, tuple(specifications))
 
 
 def _one_for_each(axes: tuple[int, ...], given: Any, what: str) -> tuple[int, ...]:
@@ -245,7 +251,6 @@ def _one_for_each(axes: tuple[int, ...], given: Any, what: str) -> tuple[int, ..
     return values if is_sequence(given) else values * len(axes)
 
 
-@functools.lru_cache(CACHE_SIZE)
 def _window_steps(form: Form, specifications: tuple[tuple[int, int, int, int], ...]) -> Steps:
     """An axis that is named again has its windows windowed in turn."""
     counts, advances = list(form.shape), [1] * len(form.shape)

@@ -9,7 +9,8 @@ import numpy as np
 from pyck._ext import Node
 from pyck._forms import DType, Form, Shape, engine_type_of, native
 from pyck._moves import is_sequence
-from pyck._stages import along, stage_steps, through
+from pyck._remembering import remembering
+from pyck._stages import Stage, along, stage_steps, through
 
 _MODES = ("constant", "edge", "reflect", "wrap")
 
@@ -20,11 +21,9 @@ def pad(node: Node, pad_width: Any, mode: str, constant_values: Any) -> Node:
     form = node.form
     if not isinstance(mode, str) or mode not in _MODES:
         raise ValueError(f"mode must be one of {', '.join(map(repr, _MODES))}, not {mode!r}")
-    widths = _widths_by_axis(pad_width, form.shape)
-    # Refuses a shape that is past the limits.
-    form.with_shape(tuple(n + sum(widths.get(axis, ())) for axis, n in enumerate(form.shape)))
+    widths, pads = _checked_pads(form, pad_width)
     if mode == "constant":
-        return _pad_with_constants(node, widths, constant_values)
+        return _pad_with_constants(node, widths, pads, constant_values)
     if type(constant_values) is not int or constant_values != 0:
         raise ValueError(f"constant_values={constant_values!r} has no use with mode {mode!r}")
     for axis in widths:
@@ -39,6 +38,17 @@ def pad(node: Node, pad_width: Any, mode: str, constant_values: Any) -> Node:
     return node.then(stage_steps(form, [along(form.shape, transforms)]))
 
 
+@remembering
+def _checked_pads(form: Form, pad_width: Any) -> tuple[Widths, Stage]:
+    """The widths, and the stage that pads by them with one constant."""
+    shape = form.shape
+    widths = _widths_by_axis(pad_width, shape)
+    # Refuses a shape that is past the limits.
+    form.with_shape(tuple(n + sum(widths.get(axis, ())) for axis, n in enumerate(shape)))
+    pads = {axis: ("pad", (shape[axis], *pair)) for axis, pair in widths.items()}
+    return widths, along(shape, pads)
+
+
 def _wrap(node: Node, widths: Widths) -> Node:
     shape = node.form.shape
     repeated, repeats, cuts = list(shape), {}, {}
@@ -50,12 +60,11 @@ def _wrap(node: Node, widths: Widths) -> Node:
     return node.then(stage_steps(node.form, [along(shape, repeats), along(tuple(repeated), cuts)]))
 
 
-def _pad_with_constants(node: Node, widths: Widths, values: Any) -> Node:
+def _pad_with_constants(node: Node, widths: Widths, pads: Stage, values: Any) -> Node:
     form, shape = node.form, node.form.shape
     if not is_sequence(values):
         fill = _fill_bytes(values, form)
-        pads = {axis: ("pad", (shape[axis], *pair)) for axis, pair in widths.items()}
-        return through(node, along(shape, pads), fill) if pads else node
+        return through(node, pads, fill) if widths else node
     # As in NumPy, the corners take the value of the later axis.
     for axis, pair in enumerate(_pairs(values, shape, "constant_values")):
         for side, kind in enumerate(("left_pad", "right_pad")):

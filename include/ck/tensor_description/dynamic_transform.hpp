@@ -100,13 +100,7 @@ class DynamicTransform {
   void CalculateLowerIndex(long_index_t* low, const long_index_t* up) const {
     const std::size_t rank = upper_lengths_.size();
     if (kind_ == Kind::Merge) {
-      low[0] = up[0];
-      for (std::size_t k = parameters_.size() - 1; k > 0; --k) {
-        Index<2> digits;
-        make_merge_transform(Pair(1, parameters_[k])).CalculateLowerIndex(digits, Load<1>(low));
-        low[0] = digits[Number<0>{}];
-        low[k] = digits[Number<1>{}];
-      }
+      CalculateDigits(low, up[0]);
     } else if (TakesLists()) {
       Index<1> sum;
       for (std::size_t k = 0; k < rank; ++k) {
@@ -276,11 +270,21 @@ class DynamicTransform {
     return sum;
   }
 
+  void CalculateDigits(long_index_t* low, long_index_t up) const {
+    low[0] = up;
+    for (std::size_t k = parameters_.size() - 1; k > 0; --k) {
+      Index<2> digits;
+      make_merge_transform(Pair(1, parameters_[k])).CalculateLowerIndex(digits, Load<1>(low));
+      low[0] = digits[Number<0>{}];
+      low[k] = digits[Number<1>{}];
+    }
+  }
+
   /// Digits run between those of the two ends until one differs. Later ones take any value.
   std::vector<IndexRange> GetDigitRanges(IndexRange up) const {
     DynamicIndex first(parameters_.size()), last(parameters_.size());
-    CalculateLowerIndex(first.data(), &up.first);
-    CalculateLowerIndex(last.data(), &up.last);
+    CalculateDigits(first.data(), up.first);
+    CalculateDigits(last.data(), up.last);
     std::vector<IndexRange> digits;
     bool wraps = false;
     for (std::size_t k = 0; k < parameters_.size(); ++k) {
