@@ -90,7 +90,18 @@ def elementwise(
         _require_inputs(op.__name__, 1, inputs)
         node = op(view(inputs[0]))._node
     else:
-        raise TypeError(f"op must be a NumPy ufunc or a function of pyck.ops, not {op!r}")
+        # Only the users of pyck.ck pay for importing it.
+        from pyck import _functors
+        from pyck.ck._functors import Functor
+
+        if not isinstance(op, Functor):
+            raise TypeError(
+                "op must be a NumPy ufunc, a function of pyck.ops or an instance of a pyck.ck "
+                f"functor, not {op!r}"
+            )
+        _require_inputs(repr(op), op._inputs, inputs)
+        stored = wanted if out is None else node_of(out).form.dtype
+        node = _functors.apply(op, values_of(inputs), stored)
     return evaluate_node(node, out, stream, wanted, broadcast=True)
 
 
