@@ -194,9 +194,11 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
       Program::Run(Place<true, decltype(inputs), decltype(outputs)>{
           argument, corner, inputs, outputs, i % P, i / P, true, is_exact});
     }
+    if (!is_exact) return false;
     (outputs(Number<Ss>{})
          .Write(AddressOf<Stores>(argument, corner), argument.forms[Stores::kForm]),
      ...);
+    return true;
   }
 
   template <index_t... Ls, index_t... Ss>
