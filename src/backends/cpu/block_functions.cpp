@@ -115,10 +115,9 @@ void finish_block(void* y, const void* a, const void* b, const void* c, int coun
     return;
   }
   const int first = count & -lanes, rest = count - first;
-  alignas(
-      ck::platform::kSimdBytes) char groups[4][ck::platform::kSimdBytes * sizeof(ScalarValue)] = {};
-  const auto padded = [&](char* group, const void* items, int item_bytes) {
-    if (item_bytes == 0) return group;
+  alignas(ck::platform::kSimdBytes) char groups[4][ck::platform::kSimdBytes * sizeof(ScalarValue)];
+  const auto padded = [&](char* group, const void* items, int item_bytes) -> char* {
+    if (item_bytes == 0) return nullptr;
     std::memset(group, 0, lanes * item_bytes);
     std::memcpy(group, advance(items, first, item_bytes), rest * item_bytes);
     return group;
