@@ -104,3 +104,24 @@ def test_edges_and_misalignment(native_backend, job):
     for pair in pairs if native_backend.name == CUDA else itertools.product(lengths, repeat=2):
         program_of(job, pair).check(native_backend)
     program_of(job, (144, 272), shifted=True).check(native_backend)
+
+
+@pytest.mark.parametrize(
+    ("job", "lengths"),
+    [
+        (im2col, (3001, 64)),
+        (pad_tile, (4090, 4104)),
+        (pad_tile, (4090, 4101)),
+        (image_ingest, (2048, 2048)),
+        (planes_to_pixels, (2048, 2048)),
+        (cast_transpose, (4099, 4101)),
+        (fp8_both, (4096, 4112)),
+        (bias_nhwc, (256, 30_000)),
+        (antisymmetrise, (64, 2000)),
+        (laplacian, (2050, 4096)),
+    ],
+)
+def test_enough_work_for_several_boxes_to_a_thread(device_backend, job, lengths):
+    if device_backend.name != CUDA and job is not im2col:
+        pytest.skip("left to the GPU")
+    program_of(job, lengths).check(device_backend)
