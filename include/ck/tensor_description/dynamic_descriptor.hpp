@@ -205,9 +205,9 @@ inline DynamicTensorDescriptor make_dynamic_naive_tensor_descriptor(const Dynami
   const DynamicTransform embed = detail::make_naive_transform(TransformKind::Embed, parameters);
   if (std::count(lengths.begin(), lengths.end(), 0) > 0) return {embed, 0};
   for (const long_index_t length : lengths) last.push_back(length - 1);
-  long_index_t offset = 0;
-  embed.CalculateLowerIndex(&offset, last.data());
-  return {embed, detail::checked_add(offset, 1)};
+  DynamicIndex offset(embed.GetNumOfLowerDimension());
+  embed.CalculateLowerIndex(offset.data(), last.data());
+  return {embed, detail::checked_add(offset[0], 1)};
 }
 
 inline DynamicTensorDescriptor make_dynamic_naive_tensor_descriptor_packed(

@@ -1,6 +1,8 @@
 // One functor that acts as any of CK's, chosen at run time, so that one kernel serves them all.
 #pragma once
 
+#include <cstdint>
+
 #include "ck/tensor_operation/gpu/element/element_wise_operation.hpp"
 #include "ck/utility/functional.hpp"
 
