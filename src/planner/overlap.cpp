@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <numeric>
 
 namespace pyck {
 namespace {
@@ -31,7 +32,19 @@ class BoundedSum {
   bool may_equal(Wide target, long& budget) const {
     Wide reach = 0;
     for (int k = 0; k < size_; ++k) reach += terms_[k].stride * terms_[k].most;
-    return search(0, target - lowest_, reach, budget);
+    target -= lowest_;
+    if (target < 0 || target > reach) return false;
+
+    // The smaller terms must make up the target's remainder by what divides all the larger ones.
+    // This tells interleaved axes apart, however long they are.
+    std::uint64_t divisor = 0;
+    Wide smaller = reach;
+    for (int k = 0; k < size_; ++k) {
+      divisor = std::gcd(divisor, static_cast<std::uint64_t>(terms_[k].stride));
+      smaller -= terms_[k].stride * terms_[k].most;
+      if (target % divisor > smaller) return false;
+    }
+    return search(0, target, reach, budget);
   }
 
  private:

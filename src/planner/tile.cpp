@@ -68,19 +68,23 @@ TileShape Tiler::shape_of(const Extents& extents) const {
 }
 
 void Tiler::grow_run(Extents& extents, Side side, int64_t bytes, int64_t granule) const {
-  int64_t run = layout_.item_bytes;
+  // Overlapping windows multiply a tile's size while they only add to its run.
+  constexpr int64_t kMaxRepeats = 64;
+  int64_t run = layout_.item_bytes, moved = run;
   for (const int k : order(side)) {
     const Axis& axis = layout_.axes[k];
     const int64_t stride = std::abs(axis.*side);
     if (stride == 0) continue;
     if (run >= bytes || !carries_on(side, stride, run)) return;
 
-    const int64_t wanted = 1 + ceil_div(bytes - run, stride);
+    const int64_t wanted =
+        std::min(1 + ceil_div(bytes - run, stride), ceil_div(kMaxRepeats * bytes, moved));
     int64_t multiple = granule / std::gcd(granule, stride);
     while (multiple > wanted) multiple /= 2;
     extents[k] = std::max(extents[k], even_share(axis.length, wanted, multiple));
     if (extents[k] < axis.length) return;
     run += stride * (axis.length - 1);
+    moved *= axis.length;
   }
 }
 

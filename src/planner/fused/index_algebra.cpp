@@ -88,6 +88,17 @@ void IndexAlgebra::suggest_cut(int value, const Index& index, Range wanted, bool
   }
 }
 
+Index IndexAlgebra::tightened(const Index& index, int64_t length) {
+  // Below this the slack is harmless, and the index's terms may yet cancel.
+  constexpr int64_t kHarmless = int64_t{1} << 31;
+  const Range range = range_of(index);
+  if (index.is_linear() || range.high - range.low <= kHarmless ||
+      (range.high - range.low) / 4 <= length) {
+    return index;
+  }
+  return computed(Operation::IndexClamp, index, constant(length), {0, length - 1});
+}
+
 Index IndexAlgebra::divide(const Index& index, int64_t divisor) {
   // Terms that are multiples of the divisor pass straight to the quotient.
   Index quotient = constant(0), rest = index;
@@ -183,7 +194,7 @@ Indices IndexAlgebra::lower(const ck::DynamicTransform& transform, const Indices
     case Kind::Merge: {
       // An empty array is read only in its padding.
       if (std::ranges::count(parameters, 0) > 0) return Indices(parameters.size(), constant(0));
-      Indices digits(parameters.size(), upper[0]);
+      Indices digits(parameters.size(), tightened(upper[0], transform.GetUpperLengths()[0]));
       for (std::size_t k = digits.size(); k-- > 1;) {
         digits[k - 1] = divide(digits[k], parameters[k]);
         digits[k].add(digits[k - 1], -parameters[k]);
@@ -191,7 +202,7 @@ Indices IndexAlgebra::lower(const ck::DynamicTransform& transform, const Indices
       return digits;
     }
     case Kind::Modulo:
-      return {remainder(upper[0], parameters[0])};
+      return {remainder(tightened(upper[0], transform.GetUpperLengths()[0]), parameters[0])};
     case Kind::Xor:
       return {upper[0], exclusive_or(upper[1], upper[0])};
     case Kind::XorWithModulo:

@@ -60,6 +60,9 @@ class IndexAlgebra {
   Indices lower(const ck::DynamicTransform& transform, const Indices& upper);
   Indices lower_linear(const ck::DynamicTransform& transform, const Indices& upper) const;
   Index lower_boundary(const ck::DynamicTransform& transform, const Index& upper);
+  /// An index that is equal wherever it is in [0, length), which is everywhere but in padding.
+  /// A remainder's range is overestimated, and a chain of reshapes would compound that to overflow.
+  Index tightened(const Index& index, int64_t length);
   Index divide(const Index& index, int64_t divisor);
   Index remainder(Index index, int64_t divisor);
   Index exclusive_or(const Index& x, const Index& y);
