@@ -30,6 +30,15 @@ def test_a_shared_divisor_gives_ieee_quotients(best_backend):
         assert_same_values(evaluate_guarded(best_backend, [x / divisor])[0], row)
 
 
+def test_integers_over_a_shared_divisor(best_backend):
+    values, divisors = random_bits(2048, np.dtype("int32")), np.array(DIVISORS, FLOAT32)[:, None]
+    values[::7] = 0
+    x, column = (pyck.view(Guarded.holding(best_backend, a).array) for a in (values, divisors))
+    with np.errstate(all="ignore"):
+        expected = values.astype(FLOAT32) / divisors
+    assert_same_values(evaluate_guarded(best_backend, [x.astype(FLOAT32) / column])[0], expected)
+
+
 @pytest.mark.parametrize("count", [12 * 2**20, 12 * 2**20 - 1])
 def test_a_long_division_in_place_divides_each_item_once(best_native_backend, count):
     values = dividends(count).reshape(1, -1) if count % 2 else dividends(count).reshape(96, -1)

@@ -1,4 +1,4 @@
-// Division of many floats by one divisor, with the bits of IEEE division at a third of its cost.
+// Division of many floats by a few divisors, with the bits of IEEE division at a third of its cost.
 #pragma once
 
 #include "ck/platform/arithmetic.hpp"
@@ -6,22 +6,41 @@
 
 namespace ck {
 
-/// Multiplies by the rounded reciprocal, and corrects the product once by its exact remainder.
-/// Ensures: the result is x / divisor, correctly rounded, unless `is_exact` is cleared. That
-/// happens for a zero divisor, and for any other operand outside [2^-60, 2^60].
-CK_HOST_DEVICE float divide_by_reciprocal(float x, float divisor, bool& is_exact) {
-  // Doubling the bits drops the sign, and subtracting one sends zero to the top.
-  constexpr uint32_t kLeast = (127u - 60) << 24, kMost = (127u + 60) << 24;
-  const uint32_t x_bits = 2 * bit_cast<uint32_t>(x), divisor_bits = 2 * bit_cast<uint32_t>(divisor);
-  is_exact &=
-      (x_bits - 1 >= kLeast - 1) & (x_bits <= kMost) & (divisor_bits - kLeast <= kMost - kLeast);
+/// Multiplies by the rounded reciprocal, and corrects the product once by its exact remainder. That
+/// is right for every pair of significands, provided that no step overflows or underflows. Rather
+/// than branch on each division, it keeps a record to be checked once, after them all.
+class ReciprocalDivision {
+ public:
+  /// `Moderate` promises that x is zero, or has a magnitude within [2^-60, 2^60].
+  template <bool Moderate = false>
+  CK_HOST_DEVICE float Divide(float x, float divisor) {
+    const float magnitude = platform::fabs(divisor);
+    divisors_are_moderate_ &= (magnitude >= 0x1p-60f) & (magnitude <= 0x1p60f);
 
-  const float reciprocal = platform::divide(1.0f, divisor);
-  const float product = platform::multiply(x, reciprocal);
-  const float remainder = platform::multiply_add_exactly(-product, divisor, x);
-  // The correction loses the sign of a zero.
-  return platform::copysign(platform::multiply_add_exactly(remainder, reciprocal, product),
-                            product);
-}
+    // With a positive divisor, these signs keep the sign of a zero.
+    const float reciprocal = platform::divide(1.0f, magnitude);
+    const float product = platform::multiply(x, reciprocal);
+    const float excess = platform::multiply_add_exactly(product, magnitude, -x);
+    const float quotient = platform::multiply_add_exactly(-excess, reciprocal, product);
+    if constexpr (!Moderate) {
+      nan_if_overflowed_ = platform::multiply_add_exactly(quotient, 0.0f, nan_if_overflowed_);
+      least_ = Rank(x) < least_ ? Rank(x) : least_;
+    }
+    return platform::multiply(quotient, platform::copysign(1.0f, divisor));
+  }
+
+  /// Whether every quotient so far was correctly rounded.
+  CK_HOST_DEVICE bool IsExact() const {
+    return divisors_are_moderate_ & (nan_if_overflowed_ == 0) & (least_ >= Rank(0x1p-60f));
+  }
+
+ private:
+  /// Orders floats by magnitude, but with zero last.
+  CK_HOST_DEVICE static uint32_t Rank(float x) { return 2 * bit_cast<uint32_t>(x) - 1; }
+
+  bool divisors_are_moderate_ = true;
+  float nan_if_overflowed_ = 0;
+  uint32_t least_ = ~0u;
+};
 
 }  // namespace ck

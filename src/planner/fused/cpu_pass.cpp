@@ -1,6 +1,8 @@
 // Plans a pass for GridwiseBlockProgram: the tile, and where each value lives.
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
+#include <utility>
 
 #include "planner/cpu_moves.hpp"
 #include "planner/fused/launches.hpp"
@@ -82,6 +84,10 @@ class ProgramBuilder {
   ck::BlockProgram build() {
     ck::BlockProgram program;
     program.tile_items = count_of(tile_);
+    if (!std::in_range<ck::index_t>(pass_.count() / program.tile_items)) {
+      throw std::invalid_argument("shape " + as_tuple(pass_.lengths) +
+                                  " is too large for one call: evaluate it in slices");
+    }
     program.tiles = pass_.count() / program.tile_items;
     assign_slots(program);
 

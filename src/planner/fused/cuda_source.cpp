@@ -97,7 +97,10 @@ class Writer {
       case Kind::Guard:
         return declared + type + "(place.IsValid(" + form(v) + "));";
       case Kind::Apply:
-        if (divides_by_shared(value)) return declared + "place.DivideByShared(" + operands + ");";
+        if (divides_by_shared(value)) {
+          return declared + "place.template DivideByShared<" +
+                 (was_integer(value.operands[0]) ? "true" : "false") + ">(" + operands + ");";
+        }
         return type + " " + name + "; array_wise::" + info(value.op).functor + "{}(" + name + ", " +
                operands + ");";
       case Kind::Store:
@@ -113,6 +116,14 @@ class Writer {
     const auto scatters = [](const Value& other) { return other.kind == Kind::Scatter; };
     return value.op == Operation::Divide && value.type == DataType::Float32 &&
            shared_along_[value.operands[1]] != 0 && std::ranges::none_of(pass_.values, scatters);
+  }
+
+  /// Up to 32 bits, so that its magnitude is moderate.
+  bool was_integer(int v) const {
+    const Value& value = pass_.values[v];
+    if (value.kind != Kind::Apply || value.op != Operation::Cast) return false;
+    const DataTypeInfo& from = info(pass_.values[value.operands[0]].type);
+    return (from.kind & kInteger) != 0 && from.bytes <= 4;
   }
 
   std::string tensor(const Value& value) const { return position_in(order_.tensors, value.slot); }

@@ -107,8 +107,9 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     }
 
     /// For a divisor that many places of the box share. Requires: the program does not scatter.
+    template <bool Moderate>
     CK_HOST_DEVICE float DivideByShared(float x, float divisor) const {
-      return Whole ? divide_by_reciprocal(x, divisor, is_exact) : platform::divide(x, divisor);
+      return Whole ? division.template Divide<Moderate>(x, divisor) : platform::divide(x, divisor);
     }
 
     /// Zero if the offset is outside the tensor.
@@ -136,7 +137,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     Outputs& outputs;
     index_t p, q;
     bool is_inside;
-    bool& is_exact;
+    ReciprocalDivision& division;
   };
 
   CK_HOST_DEVICE static void FindCorner(const Argument& argument, index_t thread, Corner& corner) {
@@ -188,13 +189,13 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     Tuple<ThreadwiseBoxTransfer_Vectors<Stores, P, Q>...> outputs;
     (inputs(Number<Ls>{}).Read(AddressOf<Loads>(argument, corner), argument.forms[Loads::kForm]),
      ...);
-    bool is_exact = true;
+    ReciprocalDivision division;
     CK_UNROLL_BOX
     for (index_t i = 0; i < P * Q; ++i) {
       Program::Run(Place<true, decltype(inputs), decltype(outputs)>{
-          argument, corner, inputs, outputs, i % P, i / P, true, is_exact});
+          argument, corner, inputs, outputs, i % P, i / P, true, division});
     }
-    if (!is_exact) return false;
+    if (!division.IsExact()) return false;
     (outputs(Number<Ss>{})
          .Write(AddressOf<Stores>(argument, corner), argument.forms[Stores::kForm]),
      ...);
@@ -207,7 +208,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     Corner corner;
     CK_UNROLL_BOX
     for (index_t f = 0; f < kForms; ++f) corner[f] = first[f];
-    bool is_exact = true;
+    ReciprocalDivision division;
     index_t count = 0;
     CK_UNROLL_BOX
     for (index_t p = 0; p < P; ++p)
@@ -225,7 +226,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
       CK_UNROLL_BOX
       for (index_t p = 0; p < P; ++p) {
         Program::Run(Place<false, decltype(inputs), decltype(outputs)>{
-            argument, corner, inputs, outputs, p, 0, p < count, is_exact});
+            argument, corner, inputs, outputs, p, 0, p < count, division});
       }
       (outputs(Number<Ss>{})
            .Write(AddressOf<Stores>(argument, corner), argument.forms[Stores::kForm], count),
