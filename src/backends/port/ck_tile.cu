@@ -42,8 +42,8 @@ struct Tile {
 };
 
 constexpr std::array kTiles{
-    Tile{.item_bytes = 2, .size = {64, 128}, .waves = {2, 2}, .vectors = true},
     Tile{.item_bytes = 2, .size = {128, 64}, .waves = {2, 2}, .vectors = true},
+    Tile{.item_bytes = 2, .size = {64, 128}, .waves = {2, 2}, .vectors = true},
     Tile{.item_bytes = 2, .size = {32, 256}, .waves = {1, 4}, .vectors = true},
     Tile{.item_bytes = 2, .size = {256, 32}, .waves = {4, 1}, .vectors = true},
     Tile{.item_bytes = 1, .size = {128, 128}, .waves = {2, 2}, .vectors = true},
