@@ -131,7 +131,7 @@ class Cuda(Device):
     """The first GPU. The baseline comes from the driver, so no other GPU library is needed."""
 
     name = "cuda"
-    launches = 20
+    launches = 100  # The host's time to start a queue, and to wake after it, is then under 1%.
 
     def __init__(self, nbytes: int) -> None:
         super().__init__(nbytes)
