@@ -251,7 +251,7 @@ def test_without_a_compiler_the_error_says_what_to_install(device, monkeypatch):
     monkeypatch.setattr(_host_compiler, "find", lambda: None)
     x = np.arange(2 * 32 * 48, dtype=np.float32).reshape(2, 32, 48)
     out = pyck.to_device(np.zeros_like(x).mT)
-    with pytest.raises(RuntimeError, match=r"pip install 'pyck-tensor\[cuda\]'"):
+    with pytest.raises(RuntimeError, match=r"pip install nvidia-cuda-nvrtc"):
         normalised(x, 2).evaluate(out=out)
     assert not pyck.to_numpy(out).any()
 

@@ -16,7 +16,7 @@ from pyck._ext import Device
 _EMULATED = 0  # As an architecture.
 _NO_NVRTC = (
     "this expression needs a CUDA kernel that is compiled at run time, but NVRTC 12 or later was "
-    "not found. Install it with: pip install 'pyck-tensor[cuda]' (or nvidia-cuda-nvrtc-cu12, if "
+    "not found. Install it with: pip install nvidia-cuda-nvrtc (or nvidia-cuda-nvrtc-cu12, if "
     "the driver is older than CUDA 13), or set CUDA_HOME to a CUDA toolkit."
 )
 _CHECK_NVRTC = "Check that {} suits this GPU, and is not of a later major version than the driver."

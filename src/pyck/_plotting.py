@@ -35,7 +35,7 @@ def _figure_class() -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise ImportError("pictures need matplotlib: pip install 'pyck-tensor[plot]'") from None
+        raise ImportError("pictures need matplotlib: pip install matplotlib") from None
 
     class Picture(Figure):
         def _repr_png_(self) -> bytes:
