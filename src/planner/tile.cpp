@@ -25,6 +25,10 @@ int64_t even_share(int64_t length, int64_t wanted, int64_t multiple) {
 
 }  // namespace
 
+int64_t count_of(const Extents& extents) {
+  return std::reduce(extents.begin(), extents.end(), int64_t{1}, std::multiplies{});
+}
+
 std::vector<int> fastest_first(const Axes& axes, Side side) {
   std::vector<int> order(axes.size());
   std::iota(order.begin(), order.end(), 0);
@@ -99,8 +103,7 @@ std::size_t Tiler::first_cut(const Extents& extents, Side side) const {
 }
 
 void Tiler::fill(Extents& extents, int64_t bytes) const {
-  int64_t filled =
-      std::reduce(extents.begin(), extents.end(), layout_.item_bytes, std::multiplies{});
+  int64_t filled = layout_.item_bytes * count_of(extents);
   // Double the axes that are fastest on each side in turn, to keep the runs near each other.
   for (int turn = 0; filled < bytes; ++turn) {
     const std::size_t k = first_cut(extents, turn % 2 == 0 ? &Axis::dst : &Axis::src);

@@ -11,6 +11,9 @@ namespace pyck {
 /// A tile's length along each axis of its layout.
 using Extents = std::vector<int64_t>;
 
+/// The number of items in a tile.
+int64_t count_of(const Extents& extents);
+
 /// The axes' numbers from the smallest stride on one side to the largest.
 std::vector<int> fastest_first(const Axes& axes, Side side);
 

@@ -1,6 +1,5 @@
 // Plans a pass for GridwiseBlockProgram: the tile, and where each value lives.
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 #include <utility>
 
@@ -31,10 +30,6 @@ Layout against_dense(const Value& value, const std::vector<int64_t>& lengths) {
     dense *= lengths[k];
   }
   return layout;
-}
-
-int64_t count_of(const Extents& extents) {
-  return std::reduce(extents.begin(), extents.end(), int64_t{1}, std::multiplies{});
 }
 
 /// Lengthens the runs of the main accesses together, for as long as the tile fits.

@@ -70,7 +70,6 @@ class Expression {
   const std::vector<Array>& arrays() const { return arrays_; }
   const std::vector<ck::DynamicStage>& stages() const { return stages_; }
   const std::vector<Store>& stores() const { return stores_; }
-  int scalar_count() const { return scalar_count_; }
 
  private:
   int add(Node node);
