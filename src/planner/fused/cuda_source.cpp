@@ -147,10 +147,11 @@ ArgumentOrder::ArgumentOrder(const Pass& pass) {
     const bool uses_array = value.is_access() || value.writes() || value.kind == Kind::Gather;
     if (uses_array && std::ranges::count(tensors, value.slot) == 0) tensors.push_back(value.slot);
   }
-  const auto unchecked = std::ranges::stable_partition(forms, [&](int v) {
+  // Before version 16, clang cannot compile libstdc++'s subrange, which std::ranges would return.
+  const auto unchecked = std::stable_partition(forms.begin(), forms.end(), [&](int v) {
     return pass.values[v].kind == Kind::Guard || pass.values[v].kind == Kind::Load;
   });
-  checked_forms = kBoundForms + (unchecked.begin() - forms.begin());
+  checked_forms = kBoundForms + (unchecked - forms.begin());
 }
 
 std::string write_source(const Pass& pass, const Box& box, const ArgumentOrder& order,
