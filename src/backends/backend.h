@@ -11,7 +11,12 @@ extern "C" {
 /* Raise it with any change to these tables, to an instance list or to an instance's argument. */
 #define PYCK_ABI_VERSION 1
 
-typedef enum pyck_status { PYCK_OK = 0, PYCK_OUT_OF_MEMORY = 1, PYCK_FAILED = 2 } pyck_status;
+typedef enum pyck_status {
+  PYCK_OK = 0,
+  PYCK_OUT_OF_MEMORY = 1,
+  PYCK_FAILED = 2,
+  PYCK_INTERRUPTED = 3 /* by the queue's watch, with part of the job done */
+} pyck_status;
 
 /* Which instance list a back end holds. The host emulation of CUDA holds the CUDA list. */
 typedef enum pyck_target { PYCK_TARGET_CPU = 0, PYCK_TARGET_CUDA = 1 } pyck_target;
@@ -23,11 +28,20 @@ typedef struct pyck_machine {
   int32_t multiprocessors;    /* 0 on the CPU, where each launch names its threads */
 } pyck_machine;
 
-/* Where a job runs. The CPU reads `threads`; CUDA reads `device` and `stream`. */
+/* Lets the caller stop a long call. One watch serves all the jobs of the call. */
+typedef struct pyck_watch {
+  /* Nonzero stops the job. Called on the caller's thread, a few times a second, while the job
+   * rests. It may run other jobs. */
+  int (*interrupted)(void);
+  int64_t due; /* 0 at first, and then the back end's */
+} pyck_watch;
+
+/* Where a job runs. The CPU reads `threads` and `watch`; CUDA reads `device` and `stream`. */
 typedef struct pyck_queue {
   int32_t device;
   int32_t threads;
-  void* stream; /* a cudaStream_t: 0 or 1 is the legacy default, 2 the per-thread default */
+  void* stream;      /* a cudaStream_t: 0 or 1 is the legacy default, 2 the per-thread default */
+  pyck_watch* watch; /* may be null */
 } pyck_queue;
 
 /* Memory and streams of a device back end: see device_runtime.h. */

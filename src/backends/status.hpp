@@ -18,12 +18,17 @@ inline pyck_status fail(pyck_status status, const char* why) noexcept {
   return status;
 }
 
+/// Thrown when a queue's watch stops the job.
+struct Interrupted {};
+
 /// Runs `body`. std::bad_alloc and its subclasses become PYCK_OUT_OF_MEMORY.
 template <typename Body>
 pyck_status guarded(Body&& body) noexcept {
   try {
     body();
     return PYCK_OK;
+  } catch (Interrupted) {
+    return fail(PYCK_INTERRUPTED, "interrupted");
   } catch (const std::bad_alloc& error) {
     return fail(PYCK_OUT_OF_MEMORY, error.what());
   } catch (const std::exception& error) {

@@ -2,16 +2,12 @@
 #include "backends/backend.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
-#include <optional>
 #include <utility>
 
 #include "backends/cpu/block_functions.hpp"
 #include "backends/cpu/caches.hpp"
 #include "backends/cpu/instances.hpp"
-#include "backends/cpu/thread_pool.hpp"
-#include "backends/cpu/tile_shares.hpp"
+#include "backends/cpu/share_tiles.hpp"
 #include "backends/status.hpp"
 #include "ck/tensor_operation/cpu/gridwise_block_program.hpp"
 #include "ck/tensor_operation/cpu/gridwise_cache_tile.hpp"
@@ -27,55 +23,21 @@ using TileTransfer =
                                           ck::ThreadwiseTileTransfer_Shuffle<Row.size>,
                                           ck::ThreadwiseTileTransfer_Blocks<Row.size>>>;
 
-/// The calling thread's scratch memory, which it keeps from job to job. Null if there is no room.
-char* thread_scratch(std::size_t bytes) noexcept {
-  constexpr std::size_t kPage = 4096;
-  thread_local std::unique_ptr<char, decltype([](char* p) { std::free(p); })> memory;
-  thread_local std::size_t capacity = 0;
-  if (!memory || capacity < bytes) {
-    capacity = (bytes / kPage + 1) * kPage;
-    memory.reset(static_cast<char*>(std::aligned_alloc(kPage, capacity)));
-  }
-  return memory.get();
-}
-
-/// Has up to `seats` threads each call `work(scratch, next_tiles)`, and share the tiles among them
-/// in pieces of `piece`.
-template <typename Work>
-void share_tiles(int tiles, int piece, int seats, std::size_t scratch_bytes, Work work) {
-  if (!thread_scratch(scratch_bytes)) throw std::bad_alloc();
-  std::optional<TileShares> shares;
-  auto take_seat = [&](int seat) {
-    char* const scratch = thread_scratch(scratch_bytes);
-    if (!scratch) return;
-    work(scratch, [&](int& begin, int& end) {
-      if (shares) return shares->next(seat, begin, end);
-      begin = std::exchange(end, tiles);
-      return begin != end;
-    });
-  };
-  if (seats <= 1) return take_seat(0);
-  shares.emplace(tiles, piece, seats);
-  run_with_helpers(
-      seats,
-      [](void* erased, int seat) noexcept { (*static_cast<decltype(take_seat)*>(erased))(seat); },
-      &take_seat);
-}
-
 constexpr int kMinTilesPerPiece = 8;
 
 template <Instance Row>
-void launch(const Argument& argument, const char* src, char* dst, int threads) {
+void launch(const Argument& argument, const char* src, char* dst, const pyck_queue& queue) {
   using Gridwise = ck::GridwiseCacheTile<TileTransfer<Row>>;
   const ck::CacheTileProblem& problem = argument.problem;
   share_tiles(problem.tiles.GetSize(),
               ck::math::integer_least_multiple(kMinTilesPerPiece, problem.tiles_per_panel),
-              std::min(threads, argument.useful_threads), Gridwise::GetScratchBytes(problem),
+              std::min(queue.threads, argument.useful_threads), Gridwise::GetScratchBytes(problem),
+              queue.watch,
               [&](char* scratch, auto next) { Gridwise::Run(problem, src, dst, scratch, next); });
 }
 
 struct Functions {
-  void (*launch)(const Argument&, const char*, char*, int);
+  void (*launch)(const Argument&, const char*, char*, const pyck_queue&);
   decltype(&TileTransfer<instances[0]>::Run) transfer;
 };
 
@@ -92,12 +54,13 @@ struct Library {
   }
 };
 
-void launch_program(const ProgramArgument& argument, int threads) {
+void launch_program(const ProgramArgument& argument, const pyck_queue& queue) {
   using Gridwise = ck::GridwiseBlockProgram<Library>;
   static_assert(Gridwise::kScalarBytes == sizeof(ScalarValue));
   const ck::BlockProgram& program = *argument.program;
-  share_tiles(program.tiles, kMinTilesPerPiece / 2, std::min(threads, argument.useful_threads),
-              Gridwise::GetScratchBytes(program), [&](char* scratch, auto next) {
+  share_tiles(program.tiles, kMinTilesPerPiece / 2,
+              std::min(queue.threads, argument.useful_threads), Gridwise::GetScratchBytes(program),
+              queue.watch, [&](char* scratch, auto next) {
                 Gridwise::Run(program, argument.arrays, argument.scalars, scratch, next);
               });
 }
@@ -106,11 +69,10 @@ pyck_status run(std::int32_t instance, const void* argument, const void* src, vo
                 const pyck_queue* queue) {
   return guarded([&] {
     if (instance == kProgramInstance) {
-      return launch_program(*static_cast<const ProgramArgument*>(argument), queue->threads);
+      return launch_program(*static_cast<const ProgramArgument*>(argument), *queue);
     }
     functions.at(instance).launch(*static_cast<const Argument*>(argument),
-                                  static_cast<const char*>(src), static_cast<char*>(dst),
-                                  queue->threads);
+                                  static_cast<const char*>(src), static_cast<char*>(dst), *queue);
   });
 }
 

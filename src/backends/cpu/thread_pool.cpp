@@ -10,12 +10,15 @@
 #include <thread>
 #include <vector>
 
+#include "backends/cpu/scratch.hpp"
+
 namespace pyck::cpu {
 namespace {
 
 struct Job {
-  void (*work)(void*, int) noexcept;
+  SeatWork work;
   void* context;
+  std::size_t scratch_bytes;
   int seats;
   int next_seat = 1;
   std::atomic<int> helpers_at_work = 0;
@@ -23,14 +26,14 @@ struct Job {
 
 class Pool {
  public:
-  void run(Job& job) {
+  void run(Job& job, char* scratch) {
     {
       const std::lock_guard lock(mutex_);
       grow_to(job.seats - 1);
       open_jobs_.push_back(&job);
     }
     for (int seat = 1; seat < job.seats; ++seat) job_opened_.notify_one();
-    job.work(job.context, 0);
+    job.work(job.context, 0, scratch);
 
     std::unique_lock lock(mutex_);
     std::erase(open_jobs_, &job);
@@ -63,6 +66,8 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    // Not thread_local: glibc aborts if it has no memory for a loaded library's first use of one.
+    Scratch scratch;
     std::unique_lock lock(mutex_);
     for (;;) {
       job_opened_.wait(lock, [&] { return !open_jobs_.empty(); });
@@ -71,7 +76,7 @@ class Pool {
       if (job.next_seat == job.seats) open_jobs_.erase(open_jobs_.begin());
       job.helpers_at_work += 1;
       lock.unlock();
-      job.work(job.context, seat);
+      if (char* memory = scratch.reserve(job.scratch_bytes)) job.work(job.context, seat, memory);
       lock.lock();
       job.helpers_at_work -= 1;  // The job may be gone after this.
       helper_left_.notify_all();
@@ -103,9 +108,10 @@ Pool& pool() {
 
 }  // namespace
 
-void run_with_helpers(int seats, void (*work)(void*, int) noexcept, void* context) {
-  Job job{work, context, seats};
-  pool().run(job);
+void run_with_helpers(int seats, SeatWork work, void* context, char* scratch,
+                      std::size_t scratch_bytes) {
+  Job job{work, context, scratch_bytes, seats};
+  pool().run(job, scratch);
 }
 
 }  // namespace pyck::cpu

@@ -75,5 +75,7 @@ cdef class Backend:
     cdef int check(self, pyck_status status) except -1:
         if status == PYCK_OK:
             return 0
+        if status == PYCK_INTERRUPTED:
+            return -1  # With the exception that a signal handler raised.
         why = self.table.last_error().decode("utf-8", "replace")
         raise (MemoryError if status == PYCK_OUT_OF_MEMORY else RuntimeError)(why)

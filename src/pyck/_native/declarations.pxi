@@ -14,17 +14,27 @@ cdef extern from "pyck/_native/cpu_level.hpp" namespace "pyck":
     int detect_x86_64_level "pyck::x86_64_level"()
 
 
+cdef extern from "pyck/_native/main_thread.hpp" namespace "pyck" nogil:
+    bint is_main_thread()
+
+
 cdef extern from "backends/backend.h" nogil:
     const int PYCK_ABI_VERSION
 
     ctypedef enum pyck_status:
         PYCK_OK
         PYCK_OUT_OF_MEMORY
+        PYCK_INTERRUPTED
+
+    ctypedef struct pyck_watch:
+        int (*interrupted)() except -1 nogil
+        int64_t due
 
     ctypedef struct pyck_queue:
         int32_t device
         int32_t threads
         void* stream
+        pyck_watch* watch
 
     ctypedef struct pyck_backend:
         const char* name

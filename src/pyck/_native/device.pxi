@@ -1,5 +1,8 @@
 # Device: where moves run, with the memory and streams that they need.
 
+from cpython.exc cimport PyErr_CheckSignals
+
+
 cdef enum:
     # A shorter CPU job ends before another thread could make use of the GIL.
     RELEASE_GIL_FROM_BYTES = 32 * 1024
@@ -14,6 +17,20 @@ def get_thread_count():
 def set_thread_count(int32_t count):
     global thread_count
     thread_count = count
+
+
+cdef int run_signal_handlers() except -1 nogil:
+    if is_main_thread():
+        with gil:
+            PyErr_CheckSignals()
+    return 0
+
+
+cdef inline void watch_for_signals(pyck_queue* queue, pyck_watch* watch) noexcept:
+    """Lets a signal handler's exception end the call. Requires: the call releases the GIL."""
+    watch.interrupted = run_signal_handlers
+    watch.due = 0
+    queue.watch = watch
 
 
 cdef void state_problem(CopyProblem* problem, Operand source, Operand destination) noexcept:
@@ -76,12 +93,15 @@ cdef class Device:
 
     cdef int run(self, const Plan* plan, const CopyProblem* problem, uintptr_t stream) except -1:
         cdef pyck_queue queue
+        cdef pyck_watch watch
         cdef pyck_status status
         queue.device = self.index
         queue.threads = thread_count
         queue.stream = <void*>stream
+        queue.watch = NULL
         # A launch of any size blocks while the device's queue is full.
         if self.backend.table.runtime or plan.bytes >= RELEASE_GIL_FROM_BYTES:
+            watch_for_signals(&queue, &watch)
             with nogil:
                 status = plan.run(problem.src, problem.dst, queue)
         else:

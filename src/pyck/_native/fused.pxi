@@ -164,6 +164,7 @@ cdef class FusedPlan:
         cdef Operand operand
         cdef bytes value
         cdef pyck_queue queue
+        cdef pyck_watch watch
         cdef pyck_status status
         cdef int count = 0
         self.device.backend.require_enabled()
@@ -178,7 +179,9 @@ cdef class FusedPlan:
         queue.device = self.device.index
         queue.threads = thread_count
         queue.stream = <void*>stream
+        queue.watch = NULL
         if self.device.backend.table.runtime or self.plan.bytes_written() >= RELEASE_GIL_FROM_BYTES:
+            watch_for_signals(&queue, &watch)
             with nogil:
                 status = self.plan.run(addresses, values, queue)
         else:

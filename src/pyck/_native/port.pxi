@@ -23,6 +23,7 @@ def run_instance(Backend library not None, int32_t instance, bytes argument not 
     queue.device = device
     queue.threads = 1
     queue.stream = <void*>stream
+    queue.watch = NULL
     with nogil:
         status = library.table.run(instance, packed, NULL, NULL, &queue)
     library.check(status)

@@ -1,0 +1,120 @@
+"""Signal handlers, Ctrl-C's among them, run while a long CPU call is unfinished."""
+
+import contextlib
+import ctypes
+import mmap
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import pyck
+from protocol_support import assert_same, random_array
+
+pytestmark = pytest.mark.parametrize("threads", [1, 2])
+
+_MAP_FIXED = 0x10
+_mmap = ctypes.CDLL(None).mmap
+_mmap.restype = ctypes.c_void_p
+_mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
+
+
+@contextlib.contextmanager
+def alarm(handler, threads):
+    """Calls `handler` as a signal handler, once the block has done a little work."""
+    previous = signal.signal(signal.SIGPROF, lambda *_: handler()), pyck.get_num_threads()
+    pyck.set_num_threads(threads)
+    signal.setitimer(signal.ITIMER_PROF, 0.05)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous[0])
+        pyck.set_num_threads(previous[1])
+
+
+def press_ctrl_c():
+    raise KeyboardInterrupt
+
+
+def vast_zeros(count, side):
+    """Matrices of bytes. All but the last are the same memory, so there can be very many."""
+    size, file = side * side, os.memfd_create("matrix")
+    os.ftruncate(file, 2 * size)
+    space = mmap.mmap(-1, count * size, flags=mmap.MAP_PRIVATE, prot=0)
+    start = np.frombuffer(space, np.uint8).ctypes.data
+    access, sharing = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED
+    for k in range(count):
+        at = start + k * size
+        assert _mmap(at, size, access, sharing, file, size * (k == count - 1)) == at
+    os.close(file)
+    memory = (ctypes.c_uint8 * (count * size)).from_address(start)
+    memory.owner = space
+    return np.ndarray((count, side, side), np.uint8, memory)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, out: pyck.permute(x, (0, 2, 1), out=out),
+        lambda x, out: pyck.copy(x, out=out),
+        lambda x, out: pyck.view(x).mT.evaluate(out=out),
+        lambda x, out: (pyck.view(x).mT * 1).evaluate(out=out),
+    ],
+    ids=["permute", "copy", "fused move", "arithmetic"],
+)
+def test_ctrl_c_ends_a_long_call_and_the_next_works(call, threads):
+    out = vast_zeros(8192, 2048)
+    x = np.broadcast_to(np.ones(out.shape[1:], np.uint8), out.shape)
+    call(x[:1], np.empty_like(x[:1]))  # So that the signal finds no import under way.
+    with pytest.raises(KeyboardInterrupt), alarm(press_ctrl_c, threads):
+        call(x, out)
+    assert out[0].any()
+    assert not out[-1].any()
+    small = random_array((700, 900), "u4")
+    assert_same(pyck.permute(small), small.T)
+
+
+def slow_sum(x):
+    for _ in range(40):
+        x = x + x % 1_000_003 // 7
+    return x
+
+
+@pytest.fixture
+def slow_call(threads):
+    """A view that takes several periods of the watch, poison to write it over, and a row of it."""
+    row = np.arange(1, 4097, dtype=np.int64) * 1_000_000_007
+    x = np.tile(row, (2048 * threads, 1))
+    return slow_sum(pyck.view(x)), np.zeros_like(x), slow_sum(row)
+
+
+def test_a_call_goes_on_after_a_handler_that_itself_uses_pyck(slow_call, threads):
+    view, out, row = slow_call
+    x, unfinished = random_array((1500, 1100), "u4"), []
+
+    def handler():
+        unfinished.append(not out.all())
+        assert_same(pyck.permute(x), x.T)
+
+    with alarm(handler, threads):
+        view.evaluate(out=out)
+    assert unfinished == [True]
+    assert (out == row).all()
+
+
+def test_a_signal_leaves_the_call_of_another_thread_alone(slow_call, threads):
+    view, out, row = slow_call
+    done = threading.Event()
+    other = threading.Thread(target=lambda: (view.evaluate(out=out), done.set()))
+    other.start()
+    with contextlib.suppress(KeyboardInterrupt), alarm(press_ctrl_c, threads):
+        while not done.is_set():
+            time.sleep(0.001)
+    assert not done.is_set()
+    other.join()
+    assert done.is_set()
+    assert (out == row).all()
