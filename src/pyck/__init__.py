@@ -1,6 +1,6 @@
 """Moves tensors between layouts at the speed of a plain copy, on the CPU and on CUDA."""
 
-from pyck import ops
+from pyck import _threadpoolctl, ops
 from pyck._config import available_backends, get_include, show_config
 from pyck._device_array import DeviceArray
 from pyck._ext import __version__
@@ -28,6 +28,8 @@ __all__ = [
     "to_numpy",
     "view",
 ]
+
+_threadpoolctl.register_now_or_on_import()
 
 
 def __getattr__(name: str) -> object:

@@ -64,7 +64,7 @@ def using(name: str) -> Iterator[None]:
 
 
 def is_built(name: str) -> bool:
-    return os.path.isfile(_library_path(name))
+    return os.path.isfile(library_path(name))
 
 
 def runnable_cpu_levels() -> tuple[str, ...]:
@@ -74,7 +74,7 @@ def runnable_cpu_levels() -> tuple[str, ...]:
     return tuple(level for level in supported if is_built(level))
 
 
-def _library_path(name: str) -> str:
+def library_path(name: str) -> str:
     return os.path.join(PACKAGE_FOLDER, "lib", f"libpyck_{name}.so")
 
 
@@ -124,7 +124,7 @@ def _open_cuda(name: str) -> _ext.Backend:
 def _open(name: str) -> _ext.Backend:
     if name in _opened:
         return _opened[name]
-    path = _library_path(name)
+    path = library_path(name)
     try:
         get_backend = ctypes.CDLL(path).pyck_get_backend
     except (OSError, AttributeError) as error:

@@ -1,21 +1,30 @@
 """How many threads a CPU call may use."""
 
+import contextlib
 import math
 import operator
 import os
+import threading
 from collections.abc import Iterator
 
 from pyck import _ext
 
 MAX_THREADS = 1024
 
+_lock = threading.Lock()
+_count = 0  # Zero until it is set or first read.
+_restraints = 0  # How many blocks of `on_one_thread` are running.
+
 
 def set_num_threads(n: int) -> None:
     """Lets each later CPU call in this process use up to `n` threads, the caller's included."""
+    global _count
     count = operator.index(n)
     if not 1 <= count <= MAX_THREADS:
         raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {n}")
-    _ext.set_thread_count(count)
+    with _lock:
+        _count = count
+        _restrain(0)
 
 
 def get_num_threads() -> int:
@@ -24,9 +33,37 @@ def get_num_threads() -> int:
     The default is `PYCK_NUM_THREADS`, or else the least of `OMP_NUM_THREADS`, the cores that this
     process may run on, and its cgroup's CPU quota. It is read at first use.
     """
-    if not _ext.get_thread_count():
-        _ext.set_thread_count(_default_count())
-    return _ext.get_thread_count()
+    if not _count:
+        set_num_threads(_default_count())
+    return _count
+
+
+@contextlib.contextmanager
+def on_one_thread() -> Iterator[None]:
+    """While any thread is in this block, each CPU call stays on its caller's thread."""
+    with _lock:
+        _restrain(1)
+    try:
+        yield
+    finally:
+        with _lock:
+            _restrain(-1)
+
+
+def _restrain(change: int) -> None:
+    """Requires: the lock is held."""
+    global _restraints
+    _restraints += change
+    _ext.set_thread_count(1 if _restraints > 0 else _count)
+
+
+def _forget_other_threads() -> None:
+    global _lock
+    _lock = threading.Lock()
+    _restrain(-_restraints)
+
+
+os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 def _default_count() -> int:
