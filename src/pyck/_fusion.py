@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pyck import _descriptors, _evaluate, _ufuncs, ops
+from pyck import _dask, _descriptors, _evaluate, _ufuncs, ops
 from pyck._dtypes import parse_dtype
 from pyck._ext import Node, Source
+from pyck._plain import is_dask, require_plain_arithmetic
 from pyck._sources import is_array, read_array
 from pyck._view import View, destination_of, evaluate_node, node_of, values_of
 
@@ -81,6 +82,8 @@ def elementwise(
         dtype: The dtype to cast the result to. The default is that of `out`, or else NumPy's.
         stream: As for `pyck.permute`.
     """
+    if any(map(is_dask, inputs)):
+        return _dask.elementwise(op, inputs, out, dtype, stream)
     wanted = None if dtype is None else parse_dtype(dtype)
     if isinstance(op, np.ufunc):
         rule = _ufuncs.rule_for(op)
@@ -114,10 +117,13 @@ def explain(v: Any) -> str:
 
 
 def _as_argument(value: Any) -> Any:
-    if type(value) is np.ndarray or is_array(value):
+    if type(value) is np.ndarray:
         return View(read_array(value))
     converts = hasattr(type(value), "__array__") and not isinstance(value, (View, np.generic))
-    return View(read_array(value)) if converts else value
+    if not (converts or is_array(value)):
+        return value
+    require_plain_arithmetic(value)
+    return View(read_array(value))
 
 
 def _returned(function: Callable[..., Any], value: Any) -> Node:

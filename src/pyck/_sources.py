@@ -10,6 +10,7 @@ from pyck._ext import Node, Operand, Source
 from pyck._forms import input_step
 from pyck._libraries import library_of
 from pyck._libraries.base import Library
+from pyck._plain import as_ndarray
 
 _NUMPY = library_of(np.empty(0))
 
@@ -30,7 +31,7 @@ def read_array(array: Any) -> Node:
         source = Source(array, _NUMPY, _ext.unpack_ndarray(array))
         return _ext.input_node(input_step(array.shape, array.dtype), source)
     if not is_array(array):
-        array = np.asanyarray(array)
+        array = as_ndarray(array)
     library = library_of(array)
     return _read(Source(array, library, library.inspect(array)))
 

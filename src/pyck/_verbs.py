@@ -7,11 +7,12 @@ from typing import Any, Literal, SupportsIndex
 from numpy import ndarray
 from numpy.typing import NDArray
 
-from pyck import _device_array, _ext, _loader, _moves, _patterns, _transfer
+from pyck import _dask, _device_array, _ext, _loader, _moves, _patterns, _transfer
 from pyck._device_array import DeviceArray
 from pyck._dtypes import as_numpy_dtype
 from pyck._libraries import library_of
 from pyck._patterns import recipe_for
+from pyck._plain import is_dask
 from pyck._streams import (
     LEGACY_DEFAULT,
     NO_STREAM,
@@ -48,6 +49,8 @@ def permute(
     else:
         result = _move(x, out, stream, axes=axes, permuting=True)
     if result is None:
+        if is_dask(x):
+            return _dask.permute(x, axes, out, dtype, stream)
         return evaluate_node(_moves.permute(node_of(x), axes), out, stream, dtype)
     return result
 
@@ -81,6 +84,8 @@ def copy(
     else:
         result = _move(x, out, stream, fortran=order == "F")
     if result is None:
+        if is_dask(x):
+            return _dask.copy(x, out, dtype, order, stream)
         return evaluate_node(node_of(x), out, stream, dtype, broadcast=True, fortran=order == "F")
     return result
 
@@ -107,6 +112,8 @@ def rearrange(
     else:
         result = _move(x, out, stream, rearranging=(pattern, lengths))
     if result is None:
+        if is_dask(x):
+            return _dask.rearrange(x, pattern, lengths, out, dtype, stream)
         return evaluate_node(_patterns.rearrange(node_of(x), pattern, lengths), out, stream, dtype)
     return result
 
@@ -154,7 +161,7 @@ def _move(
     fortran: bool = False,
 ) -> Any:
     """None, with nothing written, if the job is more than a move from one array to another."""
-    if type(x) is View or type(out) is View:
+    if type(x) is View or type(out) is View or is_dask(x):
         return None
     handle = NO_STREAM if stream is None else handle_of(stream)
     library = library_of(x)

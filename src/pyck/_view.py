@@ -11,6 +11,7 @@ from pyck._arithmetic import Value
 from pyck._dtypes import parse_dtype
 from pyck._ext import Node, Source
 from pyck._forms import engine_type_of, scalar
+from pyck._plain import require_plain_arithmetic
 from pyck._sources import read_array
 
 
@@ -234,7 +235,10 @@ def value_of(x: Any) -> Value:
         return x  # type: ignore[no-any-return]
     if kind is bool:
         return scalar(np.bool_(x))
-    return scalar(x) if isinstance(x, np.generic) else read_array(x)
+    if isinstance(x, np.generic):
+        return scalar(x)
+    require_plain_arithmetic(x)
+    return read_array(x)
 
 
 def values_of(operands: Sequence[Any]) -> list[Value]:

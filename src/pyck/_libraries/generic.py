@@ -1,21 +1,21 @@
 """The arrays whose results are ndarrays or DeviceArrays."""
 
-import sys
 from typing import Any
-
-import numpy as np
 
 from pyck import _cuda_array_interface, _device_array, _dlpack, _ext
 from pyck._ext import Operand
 from pyck._libraries.base import Library
+from pyck._plain import as_ndarray, require_plain
 
 
 class NumPy(Library):
     def unpack(self, array: Any, stream: int) -> Operand:
-        return _ext.unpack_ndarray(_plain(array))
+        require_plain(array)
+        return _ext.unpack_ndarray(array)
 
     def unpack_out(self, array: Any, stream: int) -> Operand:
-        return _ext.unpack_ndarray_out(_plain(array))
+        require_plain(array)
+        return _ext.unpack_ndarray_out(array)
 
 
 class DeviceArrays(Library):
@@ -28,7 +28,7 @@ class AnyProducer(Library):
 
     def unpack(self, array: Any, stream: int) -> Operand:
         shared = _shared_memory(array, stream, writing=False)
-        return shared or _ext.unpack_ndarray(_plain(np.asanyarray(array)))
+        return shared or _ext.unpack_ndarray(as_ndarray(array))
 
     def inspect(self, array: Any) -> Operand:
         return self.unpack(array, _dlpack.NO_SYNCHRONIZATION)
@@ -43,6 +43,7 @@ class AnyProducer(Library):
 
 
 def _shared_memory(array: Any, stream: int, *, writing: bool) -> Operand | None:
+    require_plain(array)
     if hasattr(array, "__dlpack__") and hasattr(array, "__dlpack_device__"):
         try:
             return _dlpack.consume(
@@ -55,15 +56,3 @@ def _shared_memory(array: Any, stream: int, *, writing: bool) -> Operand | None:
     if hasattr(array, "__cuda_array_interface__"):
         return _cuda_array_interface.consume(array)
     return None
-
-
-def _plain(array: Any) -> Any:
-    """Refuses the subclasses that mean more than their memory holds: masks, units and the like."""
-    kind = type(array)
-    if isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-        raise TypeError("the mask of a masked array would be lost: pass its .data or .filled()")
-    if kind.__array_ufunc__ is not np.ndarray.__array_ufunc__:
-        raise TypeError(
-            f"what a {kind.__name__} adds to its values would be lost: pass np.asarray of it"
-        )
-    return array

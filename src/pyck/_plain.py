@@ -1,0 +1,94 @@
+"""Keeps what an array means beyond its memory, such as a mask or a unit, from being dropped."""
+
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LABELLED_LIBRARIES = ("xarray", "pandas")
+_NUMBERS = (int, float, complex, np.generic)
+
+
+def is_dask(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def as_ndarray(value: Any) -> NDArray[Any]:
+    """`np.asarray(value)`, unless that would lose its meaning or compute a Dask array."""
+    if isinstance(value, (list, tuple)):
+        _require_plain_items(value, set())
+    else:
+        require_plain(value)
+    return np.asarray(value)
+
+
+def require_plain(value: Any) -> None:
+    kind: Any = type(value)
+    if kind is np.ndarray or not hasattr(kind, "__array_ufunc__"):
+        return
+    if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+        raise TypeError("the mask of a masked array would be lost: pass its .data or .filled()")
+    if is_dask(value):
+        raise TypeError(
+            f"this would compute a whole Dask array, of shape {value.shape}. pyck.permute, copy, "
+            "rearrange and elementwise take one as an input; for the rest, use map_blocks."
+        )
+    if isinstance(value, np.ndarray):
+        plain = kind.__array_ufunc__ is np.ndarray.__array_ufunc__
+    elif (library := _library_name(kind)) == "xarray" and hasattr(kind, "data"):
+        _require_in_memory(value)
+        require_plain(value.data)
+        return
+    else:
+        # A wrapper may forward the exchange protocols to its array, so only its type can tell.
+        shares = hasattr(kind, "__dlpack__") or hasattr(kind, "__cuda_array_interface__")
+        plain = shares or library in ("pandas", "pyck")
+    if not plain:
+        raise TypeError(
+            f"what a {kind.__name__} adds to its values would be lost: pass np.asarray of it"
+        )
+
+
+def require_plain_arithmetic(value: Any) -> None:
+    """Refuses an operand whose own arithmetic would give other values than an ndarray's."""
+    kind: Any = type(value)
+    if kind is np.ndarray:
+        return
+    if isinstance(value, np.matrix):
+        raise TypeError(
+            "pyck's arithmetic is element by element, but * and ** of an np.matrix are not: "
+            "pass np.asarray of it"
+        )
+    if _library_name(kind) in _LABELLED_LIBRARIES:
+        raise TypeError(
+            f"pyck's arithmetic pairs elements by position, not by the labels of a "
+            f"{kind.__name__}: pass its .values, or call through xarray.apply_ufunc"
+        )
+
+
+@functools.lru_cache(64)
+def _library_name(kind: type) -> str:
+    """The package that a type comes from. A subclass of a labelled array counts as one."""
+    names = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    return next((name for name in names if name in _LABELLED_LIBRARIES), names[0])
+
+
+def _require_in_memory(labelled: Any) -> None:
+    if labelled.chunks is not None:
+        raise TypeError(
+            f"this would compute the whole of a chunked {type(labelled).__name__}, of shape "
+            f"{labelled.shape}: pass its .data, or call through xarray.apply_ufunc"
+        )
+
+
+def _require_plain_items(items: Any, seen: set[int]) -> None:
+    if id(items) in seen or all(issubclass(kind, _NUMBERS) for kind in set(map(type, items))):
+        return
+    seen.add(id(items))
+    for item in items:
+        if isinstance(item, (list, tuple)):
+            _require_plain_items(item, seen)
+        else:
+            require_plain(item)
