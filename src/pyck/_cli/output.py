@@ -1,0 +1,107 @@
+"""A file that appears under its name whole and on the disk, or not at all."""
+
+import contextlib
+import ctypes
+import errno
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+
+from pyck._cli.stored import naming
+from pyck._cli.text import show_size
+
+_UNSUPPORTED = (errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL, errno.EISDIR, errno.EPERM)
+
+
+def check(name: str, source: os.stat_result, force: bool) -> None:
+    """Raises unless the name is free, or is that of a file which may be replaced."""
+    if not os.path.basename(name) or os.path.isdir(name):
+        raise ValueError(f"the output must name a file, but {name!r} is a folder")
+    if os.path.exists(name):
+        existing = os.stat(name)
+        if os.path.samestat(existing, source):
+            raise ValueError(f"the output, {name}, is the input file: give it another name")
+        if not stat.S_ISREG(existing.st_mode):
+            raise ValueError(f"the output, {name}, is not a regular file")
+    with contextlib.suppress(FileNotFoundError):
+        os.lstat(name)  # Also finds a name that is too long, now instead of after the work.
+        if not force:
+            raise _exists(name)
+
+
+@contextlib.contextmanager
+def whole_file(name: str, size: int, force: bool) -> Iterator[int]:
+    """The descriptor of a new file of that size, which gets its name if the block succeeds.
+
+    Until then it has none, so that the kernel frees it however the process ends. Where the file
+    system cannot do that it has a temporary name, which only SIGKILL or a crash leaves behind.
+    """
+    path, final = os.path.split(os.path.realpath(name))  # Through a symbolic link, as cp goes.
+    temporary = f"pyck-{secrets.token_hex(8)}.partial"
+    with contextlib.ExitStack() as stack:
+        with naming(name):
+            folder = os.open(path, os.O_PATH | os.O_DIRECTORY)
+            stack.callback(os.close, folder)
+            stack.callback(_remove, temporary, folder)
+            descriptor, current = _create(temporary, folder)
+            stack.callback(os.close, descriptor)
+            with contextlib.suppress(OSError):  # A file that is replaced lends its permissions.
+                os.fchmod(descriptor, os.stat(final, dir_fd=folder).st_mode & 0o777)
+        _reserve(descriptor, size, name)
+
+        yield descriptor
+
+        with naming(name):
+            os.fsync(descriptor)
+            if not _link(current, final, folder):
+                if not force and os.path.lexists(os.path.join(path, final)):
+                    raise _exists(name)
+                if current != temporary:
+                    os.link(current, temporary, dst_dir_fd=folder)
+                os.replace(temporary, final, src_dir_fd=folder, dst_dir_fd=folder)
+        # Some folders cannot be opened or synchronised, and the output is whole either way.
+        with contextlib.suppress(OSError):
+            stack.callback(os.close, readable := os.open(".", os.O_RDONLY, dir_fd=folder))
+            os.fsync(readable)
+
+
+def _exists(name: str) -> ValueError:
+    return ValueError(f"{name} exists: add --force to replace it")
+
+
+def _create(temporary: str, folder: int) -> tuple[int, str]:
+    """The descriptor, and a path to link it by."""
+    if os.path.isdir("/proc/self/fd"):
+        try:
+            descriptor = os.open(".", os.O_TMPFILE | os.O_RDWR, 0o666, dir_fd=folder)
+            return descriptor, f"/proc/self/fd/{descriptor}"
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+    return os.open(temporary, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o666, dir_fd=folder), temporary
+
+
+def _reserve(descriptor: int, size: int, name: str) -> None:
+    """Finds a full disk before the work. posix_fallocate might write every block to do so."""
+    fallocate = ctypes.CDLL(None, use_errno=True).fallocate
+    if fallocate(descriptor, 0, ctypes.c_int64(0), ctypes.c_int64(size)) != 0:
+        code = ctypes.get_errno()
+        if code not in _UNSUPPORTED:
+            raise OSError(code, f"cannot reserve {show_size(size)}: {os.strerror(code)}", name)
+
+
+def _link(current: str, final: str, folder: int) -> bool:
+    """False if the name is taken, or if the file system has no hard links."""
+    try:
+        os.link(current, final, src_dir_fd=folder, dst_dir_fd=folder)
+    except OSError as error:
+        if error.errno not in (errno.EEXIST, *_UNSUPPORTED):
+            raise
+        return False
+    return True
+
+
+def _remove(name: str, folder: int) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(name, dir_fd=folder)
