@@ -1,4 +1,4 @@
-"""The permutes that are measured: two fixed suites, and one drawn from a seed."""
+"""The permutes that are measured: two fixed suites, one drawn from a seed, and sweeps of sizes."""
 
 import math
 import random
@@ -12,6 +12,8 @@ SUITES = ("ttc57", "practice", "random")
 _RANDOM_CASES = 32
 _RANDOM_BYTES = 200_000_000
 _RANDOM_DTYPES = ("uint8", "float16", "float32", "float64")
+
+_SWEPT_BYTES = [2**power for power in range(10, 32)]
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,35 @@ def load_suite(suite: str, seed: int = 0) -> list[Case]:
         rng = random.Random(seed)
         return [_draw_case(rng, index) for index in range(_RANDOM_CASES)]
     return _read_fixed_suites()[suite]
+
+
+def _square(items: int) -> tuple[int, int]:
+    """Powers of two, one at most twice the other."""
+    rows = 2 ** (items.bit_length() // 2)
+    return rows, items // rows
+
+
+def _odd(items: int) -> tuple[int, int]:
+    rows = math.isqrt(items * 4 // 5) | 1
+    return rows, items // rows | 1
+
+
+# The dtype, the shape for a number of items, and the axes.
+SWEEPS = {
+    "square_u8": ("uint8", _square, (1, 0)),
+    "square_f32": ("float32", _square, (1, 0)),
+    "odd_u8": ("uint8", _odd, (1, 0)),
+    "odd_f16": ("float16", _odd, (1, 0)),
+    "rgb_to_planar_u8": ("uint8", lambda items: (*_odd(items // 3), 3), (2, 0, 1)),
+}
+
+
+def sweep(kind: str, scale: float = 1) -> list[Case]:
+    """One of SWEEPS, each case about twice the one before. `scale` moves the upper end."""
+    name, shape_for, axes = SWEEPS[kind]
+    dtype = np.dtype(name)
+    sizes = (size for size in _SWEPT_BYTES if size <= scale * _SWEPT_BYTES[-1])
+    return [Case("sizes", kind, dtype, shape_for(size // dtype.itemsize), axes) for size in sizes]
 
 
 def _read_fixed_suites() -> dict[str, list[Case]]:

@@ -1,40 +1,62 @@
 """The benchmarks' options, fixtures and summary. Run them with `pytest benchmarks`."""
 
-from collections.abc import Callable, Sequence
+import fnmatch
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
 
+import results as tables
 from cases import SUITES as PERMUTE_SUITES
-from cases import load_suite
-from contenders import FUSING, PERMUTING, PYCK, Contender, Job
+from cases import SWEEPS, load_suite, sweep
+from cases import Case as Permute
+from contenders import FUSING, PERMUTING, Contender, Job
 from devices import DEVICES, Device
-from fused_jobs import JOBS, torch
+from fused_jobs import JOBS, FusedJob, torch
 from fused_jobs import SUITE as FUSED
-from report import COPY, Case, Report
+from precompile import precompile
+from results import COPY, FRESH, PYCK, Results
+
+Case = Permute | FusedJob
 
 # Each suite but those of permutes has a file of its name.
-SUITES = (*PERMUTE_SUITES, *([FUSED] if torch else []), "calls", "ck_tile", "dual_kernel")
+SUITES = (*PERMUTE_SUITES, *([FUSED] if torch else []), "sizes", "calls", "ck_tile", "dual_kernel")
+
+# A contender gets this many times the copy's time, so that a slow one makes fewer calls.
+_PATIENCE = 2
 
 _SUITES = pytest.StashKey[Sequence[str]]()
 _CASES = pytest.StashKey[list[Case]]()
 _CONTENDERS = pytest.StashKey[list[Contender]]()
-_REPORT = pytest.StashKey[Report]()
+_RESULTS = pytest.StashKey[Results]()
 _SECTIONS = pytest.StashKey[dict[str, list[str]]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("pyck", "pyck's benchmarks").addoption
     add("--device", choices=list(DEVICES), default="cpu", help="where to run (default: cpu)")
+    add("--cpu-level", help="v2, v3, v4 or neon (default: the best that runs here)")
     suites = ",".join(SUITES)
     add("--suites", default="all", help=f"all, or some of {suites}; {FUSED} needs torch")
     peers = ",".join(_peer_names([*PERMUTING, *FUSING]))
     add("--peers", default="all", help=f"all that are installed, none, or some of {peers}")
+    add("--cases", default="*", help="names of cases and sweeps, such as ttc03,matrix_*,odd_u8")
     add("--seed", type=int, default=0, help="seed of the random suite (default: 0)")
+    add("--fresh-seeds", default="none", help="seeds of further random suites, for pyck alone")
     add("--every", type=int, default=1, metavar="N", help="run every Nth case of each suite")
-    add("--scale", type=float, default=1, help="size of the fused jobs (default: 1)")
-    add("--rounds", type=int, default=5, help="timed rounds; the best counts (default: 5)")
-    add("--per-case", action="store_true", help="print each case's ratios too")
+    add("--scale", type=float, default=1, help="size of the fused jobs and sweeps (default: 1)")
+    add("--rounds", type=int, help="timed rounds; the best counts (default: 5, or 3 on a GPU)")
+    cores = len(os.sched_getaffinity(0))
+    add("--compile-cores", type=int, default=cores * (cores > 2), help="for peers; 0: in turn")
+    add("--per-case", action="store_true", help="print each case's figures too")
+    add("--results", type=Path, help="a JSON file that gets each figure as it is measured")
+    add("--update", action="store_true", help="keep the figures in --results that are not redone")
 
 
 def _peer_names(contenders: Sequence[Contender]) -> list[str]:
@@ -49,22 +71,45 @@ def _choose(config: pytest.Config, option: str, known: Sequence[str]) -> Sequenc
     return names
 
 
-def _load(suite: str, options: Any) -> list[Case]:
-    if suite == FUSED:
-        return [job.scaled(options.scale) for job in JOBS.values()]
-    return load_suite(suite, options.seed) if suite in PERMUTE_SUITES else []
+def _is_named(config: pytest.Config, name: str) -> bool:
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in config.option.cases.split(","))
+
+
+def _is_fresh(case: Case) -> bool:
+    return case.suite.startswith(FRESH)
+
+
+def _pick(config: pytest.Config, cases: Sequence[Case]) -> list[Case]:
+    return [case for case in cases if _is_named(config, case.name)][:: config.option.every]
+
+
+def _load(suites: Sequence[str], options: Any) -> Iterator[list[Case]]:
+    for suite in suites:
+        if suite == FUSED:
+            yield [job.scaled(options.scale) for job in JOBS.values()]
+        elif suite in PERMUTE_SUITES:
+            yield load_suite(suite, options.seed)
+    if "random" in suites and options.fresh_seeds != "none":
+        for seed in map(int, options.fresh_seeds.split(",")):
+            yield [replace(case, suite=f"{FRESH}{seed}") for case in load_suite("random", seed)]
 
 
 def pytest_configure(config: pytest.Config) -> None:
     options = config.option
+    if options.cpu_level:
+        os.environ["PYCK_CPU_LEVEL"] = options.cpu_level
+    if options.device == "cuda" and not (torch and torch.cuda.is_available()):
+        raise pytest.UsageError("--device cuda needs a torch that can use the GPU")
+    if options.update and not (options.results and options.results.exists()):
+        raise pytest.UsageError(f"--update needs --results to exist, but it is {options.results}")
     config.stash[_SUITES] = suites = _choose(config, "--suites", SUITES)
-    config.stash[_CASES] = [case for s in suites for case in _load(s, options)[:: options.every]]
+    config.stash[_CASES] = cases = [c for s in _load(suites, options) for c in _pick(config, s)]
     able = [c for c in (*PERMUTING, *FUSING) if options.device in c.devices and c.is_installed()]
     chosen = {PYCK, *_choose(config, "--peers", _peer_names(able))}
-    config.stash[_CONTENDERS] = contenders = [c for c in able if c.name in chosen]
-    config.stash[_REPORT] = Report(
-        lambda suite: [c.name for c in contenders if (c in FUSING) == (suite == FUSED)]
-    )
+    config.stash[_CONTENDERS] = [c for c in able if c.name in chosen]
+    config.stash[_RESULTS] = kept = Results.load(options.results) if options.update else Results()
+    if any(map(_is_fresh, cases)):  # New seeds replace the old.
+        kept.cases = [row for row in kept.cases if not row["suite"].startswith(FRESH)]
     # pytest-benchmark's own table of times, one for each case, is left to --verbose.
     options.benchmark_quiet |= options.verbose <= 0
 
@@ -75,8 +120,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "case" in metafunc.fixturenames:
         cases = [case for case in stash[_CASES] if (case.suite == FUSED) == fused]
         if hasattr(metafunc.module, "own_cases"):  # It runs these in place of the suites.
-            options = metafunc.config.option
-            cases = metafunc.module.own_cases(options.device)[:: options.every]
+            cases = _pick(metafunc.config, metafunc.module.own_cases(metafunc.config.option.device))
         # The wider scope orders the run by case, so that each copy is timed beside its jobs.
         ids = [f"{case.suite}-{case.name}" for case in cases]
         metafunc.parametrize("case", cases, ids=ids, scope="module")
@@ -86,19 +130,58 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """Drops the files that have none of the chosen suites."""
+    """Drops the files that have none of the chosen suites, and the tests that are not wanted."""
     files = {f"test_{'permute' if s in PERMUTE_SUITES else s}.py" for s in config.stash[_SUITES]}
     others = {f"test_{suite}.py" for suite in ("permute", FUSED, *SUITES)} - files
-    items[:] = [item for item in items if item.path.name not in others]
+
+    def is_wanted(item: pytest.Item) -> bool:
+        params = _params_of(item)
+        if item.path.name == "test_sizes.py" and not _is_named(config, params["kind"]):
+            return False
+        if "case" in params and not isinstance(params["case"], Case):  # None was chosen.
+            return False
+        if "contender" in params and params["contender"].name != PYCK and _is_fresh(params["case"]):
+            return False
+        return item.path.name not in others
+
+    items[:] = filter(is_wanted, items)
+
+
+def _params_of(item: pytest.Item) -> dict[str, Any]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
 
 
 @pytest.fixture(scope="session")
 def device(pytestconfig: pytest.Config, request: pytest.FixtureRequest) -> Device:
-    tests = [item.callspec.params for item in request.session.items if hasattr(item, "callspec")]
-    nbytes = max((params["case"].nbytes for params in tests if "case" in params), default=1)
-    device = DEVICES[pytestconfig.option.device](nbytes)
-    pytestconfig.stash[_REPORT].hardware = device.hardware
+    options, stash = pytestconfig.option, pytestconfig.stash
+    cases = [each["case"] for each in map(_params_of, request.session.items) if "case" in each]
+    if any(item.path.name == "test_sizes.py" for item in request.session.items):
+        cases += [case for kind in SWEEPS for case in sweep(kind, options.scale)]
+    device = DEVICES[options.device](max((case.nbytes for case in cases), default=1))
+    if (earlier := stash[_RESULTS].hardware) not in ("", device.hardware):
+        pytest.exit(f"{options.results} is from {earlier}, but this is {device.hardware}", 4)
+    stash[_RESULTS].hardware = device.hardware
+    if options.compile_cores:
+        compared = [case for case in stash[_CASES] if case in cases and not _is_fresh(case)]
+        precompile(stash[_CONTENDERS], compared, device.name, options.compile_cores)
     return device
+
+
+@pytest.fixture
+def results(pytestconfig: pytest.Config, device: Device) -> Iterator[Results]:
+    """What a test adds to these is saved when it ends."""
+    results = pytestconfig.stash[_RESULTS]
+    yield results
+    for name in dict.fromkeys(c.module for c in (*PERMUTING, *FUSING) if c.name != PYCK):
+        if version := getattr(sys.modules.get(name), "__version__", None):
+            results.versions[name] = version.partition("+")[0]
+    if pytestconfig.option.results:
+        results.save(pytestconfig.option.results)
+
+
+@pytest.fixture(scope="session")
+def rounds(pytestconfig: pytest.Config, device: Device) -> int:
+    return pytestconfig.option.rounds or device.rounds
 
 
 @pytest.fixture
@@ -114,31 +197,54 @@ def finish(device: Device) -> Callable[[Any], Any]:
     return wait
 
 
+@pytest.fixture(scope="session")
+def copy_seconds() -> dict[Case, float]:
+    return {}
+
+
 @pytest.fixture
 def measure(
-    pytestconfig: pytest.Config,
-    benchmark: Any,
+    request: pytest.FixtureRequest,
     device: Device,
+    rounds: int,
     case: Case,
     finish: Callable[[Any], Any],
-) -> Callable[[str, Job], None]:
-    """measure(name, job) times queues of the job, after a warm-up, for the report."""
+    results: Results,
+    copy_seconds: dict[Case, float],
+) -> Callable[..., None]:
+    """measure(name, job, is_right) checks a first call's result, then times queues of the job."""
 
-    def time(name: str, job: Job) -> None:
-        def run_queue() -> None:
-            for _ in range(device.launches - 1):
-                job()
-            finish(job())
+    def run_queue(job: Job, launches: int) -> tuple[Any, float]:
+        start = time.perf_counter()
+        for _ in range(launches - 1):
+            job()
+        return finish(job()), (time.perf_counter() - start) / launches
 
-        benchmark.group = case.name
-        benchmark.extra_info.update(
-            suite=case.suite, contender=name, launches=device.launches, hardware=device.hardware
-        )
-        benchmark.pedantic(run_queue, rounds=pytestconfig.option.rounds, warmup_rounds=1)
-        if not benchmark.disabled:
-            pytestconfig.stash[_REPORT].add(case, name, benchmark.stats["min"] / device.launches)
+    def check_and_time(name: str, job: Job, is_right: Callable[[Any], bool] | None = None) -> None:
+        result, seconds = run_queue(job, 1)
+        assert is_right is None or is_right(result), f"wrong result for {case}"
+        del result
+        if device.launches > 1:  # A first launch loads its kernel.
+            seconds = run_queue(job, 3)[1]
+        share = min(_PATIENCE * copy_seconds.get(case, seconds) / seconds, 1)
+        launches = math.ceil(share * device.launches)
+        queues = rounds if device.launches > 1 or name == PYCK else int(share * rounds)
+        if queues:
+            benchmark = request.getfixturevalue("benchmark")
+            benchmark.group = case.name
+            benchmark.extra_info.update(
+                suite=case.suite, contender=name, launches=launches, hardware=device.hardware
+            )
+            benchmark.pedantic(lambda: run_queue(job, launches)[1], rounds=queues)
+            if benchmark.disabled:
+                return
+            seconds = benchmark.stats["min"] / launches
+        if name == COPY:
+            copy_seconds[case] = seconds
+        elif case in copy_seconds:
+            results.add_case(case, name, copy_seconds[case], seconds)
 
-    return time
+    return check_and_time
 
 
 @pytest.fixture(scope="session")
@@ -149,35 +255,39 @@ def sections(pytestconfig: pytest.Config) -> dict[str, list[str]]:
 
 @pytest.fixture
 def measure_if_right(
-    case: Case, finish: Callable[[Any], Any], measure: Callable[[str, Job], None]
+    case: Case, measure: Callable[..., None], results: Results, copy_seconds: dict[Case, float]
 ) -> Callable[[Contender, Callable[[], Job], Callable[[Any], bool]], None]:
-    """Measures a job once its result has passed. A peer that fails is skipped."""
+    """Measures a job once its result has passed. A peer that fails is recorded as missing."""
 
     def check(
         contender: Contender, prepare: Callable[[], Job], is_right: Callable[[Any], bool]
     ) -> None:
         try:
-            job = prepare()
-            assert is_right(finish(job())), f"wrong result for {case}"
+            measure(contender.name, prepare(), is_right)
         except Exception as error:
+            if case in copy_seconds:
+                results.add_case(case, contender.name, copy_seconds[case], None)
             if contender.name == PYCK:
                 raise
             pytest.skip(f"{contender.name} cannot do {case.name}: {error!r:.200}")
-        measure(contender.name, job)
 
     return check
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    for title, section in config.stash.get(_SECTIONS, {}).items():
+    results, detailed = config.stash[_RESULTS], config.option.per_case
+    shown = {
+        "each case": tables.case_table(results.cases if detailed else []),
+        "each size": tables.sweep_table(results) if detailed else [],
+        "where a peer is faster": tables.loss_table(tables.losses(results)),
+        "sizes": tables.size_table(results),
+        "calls": tables.call_table(results),
+        f"{COPY} time / job time: geometric mean / worst case": tables.suite_table(results),
+    }
+    texts = {title: "\n".join(lines) for title, lines in config.stash.get(_SECTIONS, {}).items()}
+    texts |= {title: tables.as_text(table) for title, table in shown.items() if len(table) > 1}
+    for title, text in texts.items():
         terminalreporter.section(title)
-        terminalreporter.write_line("\n".join(section))
-    report = config.stash[_REPORT]
-    if not report.cases():
-        return
-    terminalreporter.section(f"{COPY} time / job time")
-    lines = [*report.case_table(), ""] if config.option.per_case else []
-    lines += [*report.suite_table(), "", report.baseline()]
-    if any(case.suite == "random" for case in report.cases()):
-        lines.append(f"The random suite was drawn from seed {config.option.seed}.")
-    terminalreporter.write_line("\n".join(lines))
+        terminalreporter.write_line(text)
+    if results.hardware:
+        terminalreporter.write_line(f"\n{results.setting()}")

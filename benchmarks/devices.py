@@ -1,8 +1,6 @@
 """What measuring needs of a device: two large buffers, a plain copy, a wait and a check."""
 
 import abc
-import ctypes
-import importlib.util
 import os
 import platform
 import re
@@ -15,15 +13,12 @@ import numpy as np
 
 import pyck
 from cases import Case
+from pyck import _loader
 
-_POISON = 0xFF  # No valid result is made of these bytes: see _random_bytes.
+_POISON = 0xFF
+_FINITE = 0xBF  # Bytes under this mask are finite in every float type. A peer may alter a NaN.
 
-
-def _random_bytes(count: int) -> np.ndarray:
-    """Random bits that are finite in every float type, since a compiled peer may alter a NaN."""
-    words = np.random.SFC64(0).random_raw(count // 8 + 1)
-    words &= np.uint64(0xBFFF_BFFF_BFFF_BFFF)
-    return words.view(np.uint8)[:count]
+_THREADED_COPY_FROM = 2**22
 
 
 def _as_integers(case: Case) -> tuple[np.dtype, tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
@@ -40,21 +35,14 @@ class Device(abc.ABC):
     name: str
     hardware: str
     launches: int  # How many calls are queued and timed together.
-
-    def __init__(self, nbytes: int) -> None:
-        self._host_source = _random_bytes(nbytes)
-        self._cores = len(os.sched_getaffinity(0))
-        self._pool = ThreadPoolExecutor(self._cores)
-
-    def host_input(self, case: Case) -> np.ndarray:
-        return np.ndarray(case.shape, case.dtype, self._host_source)
+    rounds: int  # How many queues are timed, by default.
 
     @abc.abstractmethod
     def arrays(self, case: Case) -> tuple[Any, Any]:
         """The case's input and its output, which holds poison."""
 
     @abc.abstractmethod
-    def plain_copy(self, nbytes: int) -> Callable[[], None]:
+    def plain_copy(self, nbytes: int) -> Callable[[], Any]:
         """The baseline: a function that copies that many bytes from one buffer to the other."""
 
     def allocating_copy(self, nbytes: int) -> Callable[[], Any]:
@@ -65,48 +53,66 @@ class Device(abc.ABC):
     def synchronize(self) -> None:
         """Returns once all queued work is done."""
 
+    @abc.abstractmethod
     def is_right(self, case: Case, result: Any) -> bool:
         """Whether a C-contiguous result has the right bits, by an oracle other than pyck."""
-        dtype, shape, axes, out_shape = _as_integers(case)
-        expected = np.ndarray(shape, dtype, self._host_source).transpose(axes)
-        actual = np.ndarray(out_shape, dtype, np.asarray(result))
-        parts = (np.array_split(array, self._cores) for array in (actual, expected))
-        return all(self._pool.map(np.array_equal, *parts))
 
 
 class Cpu(Device):
     name = "cpu"
     launches = 1
+    rounds = 5
 
     def __init__(self, nbytes: int) -> None:
-        super().__init__(nbytes)
+        self._source = np.random.SFC64(0).random_raw(nbytes // 8 + 1).view(np.uint8)
+        self._source &= _FINITE
         self._destination = np.full(nbytes, _POISON, np.uint8)
+        self._expected = np.empty(nbytes, np.uint8)
+        self._expected_case: Case | None = None
+        self._cores = len(os.sched_getaffinity(0))
+        self._pool = ThreadPoolExecutor(self._cores)
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        threads = pyck.get_num_threads()
         self.hardware = (
-            f"{model[1] if model else platform.machine()}, {self._cores} cores "
-            f"(pyck on {pyck.get_num_threads()} threads)"
+            f"{model[1] if model else platform.machine()}, {self._cores} cores, "
+            f"{_loader.cpu().backend.name}"
+            + (f", pyck on {threads} threads" if threads != self._cores else "")
         )
+
+    def host_input(self, case: Case) -> np.ndarray:
+        return np.ndarray(case.shape, case.dtype, self._source)
 
     def arrays(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
         self._destination[: case.nbytes] = _POISON
         return self.host_input(case), np.ndarray(case.out_shape, case.dtype, self._destination)
 
-    def plain_copy(self, nbytes: int) -> Callable[[], None]:
-        destinations = np.array_split(self._destination[:nbytes], self._cores)
-        sources = np.array_split(self._host_source[:nbytes], self._cores)
-
-        def copy() -> None:
-            list(self._pool.map(np.copyto, destinations, sources))
-
-        return copy
+    def plain_copy(self, nbytes: int) -> Callable[[], Any]:
+        arrays = self._destination[:nbytes], self._source[:nbytes]
+        if nbytes < _THREADED_COPY_FROM:
+            return lambda: np.copyto(*arrays)
+        parts = [np.array_split(array, self._cores) for array in arrays]
+        return lambda: list(self._pool.map(np.copyto, *parts))
 
     def allocating_copy(self, nbytes: int) -> Callable[[], Any]:
         import torch
 
-        return torch.from_numpy(self._host_source[:nbytes]).clone
+        return torch.from_numpy(self._source[:nbytes]).clone
 
     def synchronize(self) -> None:
         """Calls on the CPU return when they are done."""
+
+    def is_right(self, case: Case, result: Any) -> bool:
+        dtype, shape, axes, out_shape = _as_integers(case)
+        expected = np.ndarray(out_shape, dtype, self._expected)
+        if case != self._expected_case:
+            moved = np.ndarray(shape, dtype, self._source).transpose(axes)
+            self._on_each_core(np.copyto, expected, moved)
+            self._expected_case = case
+        actual = np.ndarray(out_shape, dtype, np.asarray(result))
+        return all(self._on_each_core(np.array_equal, actual.reshape(-1), expected.reshape(-1)))
+
+    def _on_each_core(self, function: Callable[..., Any], *arrays: np.ndarray) -> list[Any]:
+        return list(self._pool.map(function, *(np.array_split(a, self._cores) for a in arrays)))
 
 
 def _address(array: Any) -> int:
@@ -128,66 +134,45 @@ class _DeviceView:
 
 
 class Cuda(Device):
-    """The first GPU. The baseline comes from the driver, so no other GPU library is needed."""
+    """The first GPU. Its arrays are torch's."""
 
     name = "cuda"
     launches = 100  # The host's time to start a queue, and to wake after it, is then under 1%.
+    rounds = 3
 
     def __init__(self, nbytes: int) -> None:
-        super().__init__(nbytes)
-        self._source = pyck.to_device(self._host_source)
-        self._destination = pyck.to_device(self._host_source)
-        self._driver = ctypes.CDLL("libcuda.so.1")
-        device, context, name = ctypes.c_int(), ctypes.c_void_p(), ctypes.create_string_buffer(256)
-        self._call("cuInit", 0)
-        self._call("cuDeviceGet", ctypes.byref(device), 0)
-        # The primary context is the one that pyck and every peer work in.
-        self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-        self._call("cuCtxSetCurrent", context)
-        self._call("cuDeviceGetName", name, len(name), device)
-        self.hardware = name.value.decode()
-        self._context = context
+        import torch
 
-    def _call(self, function: str, *arguments: object) -> None:
-        if status := getattr(self._driver, function)(*arguments):
-            raise RuntimeError(f"{function} failed with CUDA driver error {status}")
+        self._torch = torch
+        torch.manual_seed(0)
+        words = torch.empty(nbytes // 8 + 1, dtype=torch.int64, device=self.name)
+        self._source = words.random_(-(2**63), None).view(torch.uint8).bitwise_and_(_FINITE)
+        self._destination = torch.empty_like(self._source)
+        self.hardware = torch.cuda.get_device_name()
 
-    def arrays(self, case: Case) -> tuple[_DeviceView, _DeviceView]:
+    def arrays(self, case: Case) -> tuple[Any, Any]:
         self.synchronize()
-        destination = ctypes.c_uint64(_address(self._destination))
-        self._call("cuMemsetD8_v2", destination, _POISON, ctypes.c_size_t(case.nbytes))
+        self._destination[: case.nbytes] = _POISON
         self.synchronize()
         return (
-            _DeviceView(self._source, case.shape, case.dtype),
-            _DeviceView(self._destination, case.out_shape, case.dtype),
+            self._tensor(self._source, case.shape, case.dtype),
+            self._tensor(self._destination, case.out_shape, case.dtype),
         )
 
-    def plain_copy(self, nbytes: int) -> Callable[[], None]:
-        pointers = [ctypes.c_uint64(_address(array)) for array in (self._destination, self._source)]
-        return lambda: self._call("cuMemcpyDtoDAsync_v2", *pointers, ctypes.c_size_t(nbytes), None)
+    def plain_copy(self, nbytes: int) -> Callable[[], Any]:
+        destination, source = self._destination[:nbytes], self._source[:nbytes]
+        return lambda: destination.copy_(source)
 
     def synchronize(self) -> None:
-        self._call("cuCtxSetCurrent", self._context)  # A peer may have unbound it.
-        self._call("cuCtxSynchronize")
+        self._torch.cuda.synchronize()
 
     def is_right(self, case: Case, result: Any) -> bool:
         dtype, shape, axes, out_shape = _as_integers(case)
-        source = _DeviceView(self._source, shape, dtype)
-        actual = _DeviceView(result, out_shape, dtype)
-        if importlib.util.find_spec("torch"):
-            import torch
+        expected = self._tensor(self._source, shape, dtype).permute(axes)
+        return self._torch.equal(self._tensor(result, out_shape, dtype), expected)
 
-            if torch.cuda.is_available():
-                source, actual = (torch.as_tensor(view, device="cuda") for view in (source, actual))
-                return torch.equal(source.permute(axes), actual)
-        if importlib.util.find_spec("cupy"):
-            import cupy
-
-            return bool((cupy.asarray(source).transpose(axes) == cupy.asarray(actual)).all())
-        host = np.empty(case.nbytes, np.uint8)
-        arguments = ctypes.c_void_p(host.ctypes.data), ctypes.c_uint64(_address(result))
-        self._call("cuMemcpyDtoH_v2", *arguments, ctypes.c_size_t(host.nbytes))
-        return super().is_right(case, host)
+    def _tensor(self, owner: Any, shape: tuple[int, ...], dtype: np.dtype) -> Any:
+        return self._torch.as_tensor(_DeviceView(owner, shape, dtype), device=self.name)
 
 
 DEVICES = {device.name: device for device in (Cpu, Cuda)}

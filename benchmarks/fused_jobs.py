@@ -26,7 +26,7 @@ except ImportError:
 SUITE = "fused"
 E4M3FN_MAX = 448
 
-_CHECKED_AT_ONCE = 2**24
+_CHECKED_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,12 @@ class Input:
     low: float = -4
     high: float = 4
 
+    def empty(self, device: str) -> Any:
+        return torch.empty(self.shape, dtype=getattr(torch, self.dtype), device=device)
+
     def make(self, device: str, seed: int) -> Any:
         generator = torch.Generator(device).manual_seed(seed)
-        tensor = torch.empty(self.shape, dtype=getattr(torch, self.dtype), device=device)
+        tensor = self.empty(device)
         fill = tensor.uniform_ if tensor.is_floating_point() else tensor.random_
         return fill(self.low, self.high, generator=generator)
 
@@ -67,20 +70,24 @@ class FusedJob:
         inputs = (replace(x, shape=shape) if x.shape == largest else x for x in self.inputs)
         return replace(self, inputs=tuple(inputs))
 
+    def empty_inputs(self, device: str) -> list[Any]:
+        return [x.empty(device) for x in self.inputs]
+
     def make_inputs(self, device: str) -> list[Any]:
         return [x.make(device, seed) for seed, x in enumerate(self.inputs)]
 
     @cached_property
     def nbytes(self) -> int:
         """The size of a plain copy that reads and writes as many bytes in all."""
-        shapes_only = [
-            torch.empty(x.shape, dtype=getattr(torch, x.dtype), device="meta") for x in self.inputs
-        ]
+        shapes_only = self.empty_inputs("meta")
         return sum(x.nbytes for x in (*shapes_only, *_each(self.torch(*shapes_only)))) // 2
 
     def is_right(self, inputs: list[Any], results: Any) -> bool:
         """Whether the results are contiguous and hold what torch computes eagerly."""
-        pairs = zip(map(as_tensor, _each(results)), _each(self.torch(*inputs)), strict=True)
+        return self.agree(results, self.torch(*inputs))
+
+    def agree(self, results: Any, eager_results: Any) -> bool:
+        pairs = zip(map(as_tensor, _each(results)), _each(eager_results), strict=True)
         return all(self._matches(actual, expected) for actual, expected in pairs)
 
     def _matches(self, actual: Any, expected: Any) -> bool:
@@ -88,6 +95,8 @@ class FusedJob:
             return False
         if not actual.is_contiguous():
             return False
+        if torch.equal(actual.view(torch.uint8), expected.view(torch.uint8)):
+            return True
         relative = self.tolerance * torch.finfo(expected.dtype).eps
         # A difference of two numbers near 1 keeps their rounding errors, however small it is.
         absolute = self.tolerance * 8 * torch.finfo(torch.float32).eps

@@ -1,4 +1,4 @@
-"""The cost of a call: rearrange beside permute, and a kernel's first call beside its next."""
+"""The cost of a call, of a plan and of the import, each beside a baseline."""
 
 import json
 import os
@@ -10,8 +10,22 @@ import numpy as np
 import pytest
 
 import pyck
+from cases import SUITES, load_suite
+from fused_jobs import JOBS, torch
+from pyck import _ext, _loader
+from timing import best_seconds
 
-TINY_CALLS = 1000
+_ROUNDS = 30  # Each lasts a few milliseconds.
+
+# Prints the seconds that NumPy's import takes, and then pyck's.
+_IMPORTS = """
+from time import perf_counter
+start = perf_counter()
+import numpy
+middle = perf_counter()
+import pyck
+print(middle - start, perf_counter() - middle)
+"""
 
 # Prints the seconds that a new expression takes on its first call, and on its second.
 _FIRST_CALL = """
@@ -33,14 +47,77 @@ print(json.dumps(seconds))
 
 
 @pytest.fixture
-def report(device, sections):
-    def add(name, seconds, baseline, baseline_seconds):
-        sections.setdefault(f"baseline time / call time, on {device.hardware}", []).append(
-            f"{name:32}{baseline_seconds / seconds:<10.3g}{1e6 * seconds:,.1f} us, "
-            f"against {1e6 * baseline_seconds:,.1f} us for {baseline}"
-        )
+def compare(device, results):
+    def add(name, job, baseline, baseline_job):
+        seconds = best_seconds(device, {name: job, baseline: baseline_job}, _ROUNDS)
+        results.add_call(name, seconds[name], baseline, seconds[baseline])
 
     return add
+
+
+@pytest.fixture(params=["NumPy", "torch"])
+def place(request, device):
+    """The library's name, and a function that gives it an ndarray. torch's are on the device."""
+    if request.param == "NumPy":
+        return "NumPy", np.asarray
+    if torch is None:
+        pytest.skip("torch is not installed")
+    return f"torch on {device.name}", lambda x: torch.from_numpy(x).to(device.name)
+
+
+def test_tiny_permute(compare, place):
+    library, convert = place
+    values = np.random.default_rng(0).random((8, 8), np.float32)
+    x = convert(values)
+    assert np.array_equal(pyck.to_numpy(pyck.permute(x, (1, 0))), values.T)
+    if library == "NumPy":
+        baseline = "`x.transpose(1, 0).copy()`", lambda: x.transpose(1, 0).copy()
+    else:
+        baseline = "`x.permute(1, 0).contiguous()`", lambda: x.permute(1, 0).contiguous()
+    compare(f"8 x 8 `permute`, {library}", lambda: pyck.permute(x, (1, 0)), *baseline)
+
+
+def test_tiny_image_ingest(compare, place):
+    library, convert = place
+    job, rng = JOBS["image_ingest"], np.random.default_rng(0)
+    values = [rng.integers(256, size=(1, 8, 8, 3), dtype=np.uint8), *rng.random((2, 3), np.float32)]
+    x, mean, std = map(convert, values)
+    assert np.array_equal(pyck.to_numpy(job.pyck(x, mean, std)), job.numpy(*values))
+    eager = job.numpy if library == "NumPy" else job.torch
+    compare(
+        f"8 x 8 `image_ingest`, {library}",
+        lambda: job.pyck(x, mean, std),
+        "the library's own operators",
+        lambda: eager(x, mean, std),
+    )
+
+
+def test_planning(device, results, rounds):
+    backend = _loader.cuda() if device.name == "cuda" else _loader.cpu().backend
+    cases = [case for suite in SUITES for case in load_suite(suite)]
+    seconds = np.empty((rounds, len(cases), 2))
+    for times in seconds:
+        planner = _ext.Device(backend, 0)  # It has no plans yet.
+        for case, pair in zip(cases, times, strict=True):
+            source = _ext.blank_operand(case.shape, case.dtype, None, 0)
+            source.permute(case.axes)
+            destination = _ext.blank_operand(case.out_shape, case.dtype, None, 0)
+            for k in range(2):
+                start = time.perf_counter()
+                planner.plan(source, destination)
+                pair[k] = time.perf_counter() - start
+    for name, rank in (("median", 50), ("95th percentile", 95), ("slowest", 100)):
+        new, again = np.percentile(seconds.min(axis=0), rank, axis=0)
+        results.add_call(f"planning a new permute: {name}", new, "finding the plan again", again)
+
+
+def test_import(results, rounds, tmp_path):
+    # The first run leaves bytecode, as an installer does.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": tmp_path}
+    command = [sys.executable, "-c", _IMPORTS]
+    runs = [subprocess.check_output(command, env=environment) for _ in range(rounds + 2)]
+    numpy, own = np.min([list(map(float, output.split())) for output in runs], axis=0)
+    results.add_call("`import pyck`, after NumPy", own, "`import numpy`", numpy)
 
 
 @pytest.mark.parametrize(
@@ -56,31 +133,20 @@ def report(device, sections):
             (0, 2, 4, 3, 5, 1),
         ),
     ],
-    ids=["tiny", "nchw_to_nhwc", "patchify"],
+    ids=["8 x 8", "nchw_to_nhwc", "patchify"],
 )
-def test_rearrange(request, pytestconfig, device, report, shape, pattern, lengths, split, axes):
+def test_rearrange(request, device, compare, shape, pattern, lengths, split, axes):
     values = np.random.default_rng(0).integers(2**16, size=shape, dtype=np.uint16)
-    place = pyck.to_device if device.name == "cuda" else np.asarray
-    x, x_split = place(values), place(values.reshape(split))
+    convert = pyck.to_device if device.name == "cuda" else np.asarray
+    x, x_split = convert(values), convert(values.reshape(split))
     jobs = [lambda: pyck.rearrange(x, pattern, **lengths), lambda: pyck.permute(x_split, axes)]
     expected = values.reshape(split).transpose(axes).reshape(-1)
     for job in jobs:
         assert np.array_equal(pyck.to_numpy(job()).reshape(-1), expected)
-    calls = TINY_CALLS if values.size < TINY_CALLS else device.launches
-
-    def seconds_per_call(job):
-        start = time.perf_counter()
-        for _ in range(calls):
-            job()
-        device.synchronize()
-        return (time.perf_counter() - start) / calls
-
-    rounds = [[seconds_per_call(job) for job in jobs] for _ in range(pytestconfig.option.rounds)]
-    rearrange, permute = np.min(rounds, axis=0)
-    report(f"rearrange, {request.node.callspec.id}", rearrange, "permute", permute)
+    compare(f"`rearrange`, {request.node.callspec.id}", jobs[0], "`permute`", jobs[1])
 
 
-def test_first_call(device, report, tmp_path):
+def test_first_call(device, results, tmp_path):
     if device.name != "cuda":
         pytest.skip("the CPU compiles nothing")
     environment = {**os.environ, "PYCK_CACHE_DIR": str(tmp_path), "CUDA_CACHE_DISABLE": "1"}
@@ -88,4 +154,4 @@ def test_first_call(device, report, tmp_path):
         output = subprocess.check_output([sys.executable, "-c", _FIRST_CALL], env=environment)
         first, second = json.loads(output)
         assert any(tmp_path.iterdir()), "no kernel was compiled"
-        report(name, first, "the second call", second)
+        results.add_call(name, first, "the second call", second)

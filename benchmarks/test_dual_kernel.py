@@ -48,7 +48,7 @@ def seconds(device, sections):
 
 @pytest.mark.parametrize("way", [_TWO, _DUAL])
 @pytest.mark.parametrize("pair", _PAIRS)
-def test_dual_kernel(pytestconfig, benchmark, device, seconds, pair, way):
+def test_dual_kernel(benchmark, device, rounds, seconds, pair, way):
     *shapes, transposed = _PAIRS[pair]
     on_gpu = device.name == "cuda"
     place = pyck.to_device if on_gpu else np.copy
@@ -71,7 +71,7 @@ def test_dual_kernel(pytestconfig, benchmark, device, seconds, pair, way):
 
     benchmark.group = f"dual_{pair}"
     benchmark.extra_info.update(contender=way, launches=_CALLS, hardware=device.hardware)
-    benchmark.pedantic(run_queue, rounds=pytestconfig.option.rounds, warmup_rounds=1)
+    benchmark.pedantic(run_queue, rounds=rounds, warmup_rounds=1)
     for x, out in zip(hosts, outs, strict=True):
         np.testing.assert_array_equal(pyck.to_numpy(out), 2 * x)
     if not benchmark.disabled:

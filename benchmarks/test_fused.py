@@ -2,7 +2,7 @@
 
 import pytest
 
-from report import COPY
+from results import COPY
 
 
 @pytest.fixture(scope="module")
@@ -10,13 +10,18 @@ def inputs(device, case):
     return case.make_inputs(device.name)
 
 
+@pytest.fixture(scope="module")
+def expected(case, inputs):
+    return case.torch(*inputs)
+
+
 def test_copy(device, case, measure):
     measure(COPY, device.allocating_copy(case.nbytes))
 
 
-def test_job(case, contender, inputs, measure_if_right):
+def test_job(case, contender, inputs, expected, measure_if_right):
     measure_if_right(
         contender,
         lambda: contender.prepare(case, inputs),
-        lambda results: case.is_right(inputs, results),
+        lambda results: case.agree(results, expected),
     )

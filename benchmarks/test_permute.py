@@ -1,6 +1,6 @@
 """Times each permute beside a plain copy of as many bytes. A wrong result is never timed."""
 
-from report import COPY
+from results import COPY
 
 
 def test_copy(device, case, measure):

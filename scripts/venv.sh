@@ -33,3 +33,9 @@ install_pyck() {
   fi
   sed -n 's/^ *\(-- \)\{0,1\}\(pyck: .*\)/\2/p' "$log"
 }
+
+# enter_test_venv: activates .venv-test, with pyck built for the tests and the benchmarks.
+enter_test_venv() {
+  enter_venv test
+  install_pyck ".[test,benchmarks]" --config-settings cmake.define.PYCK_CUDA_EMULATION=ON
+}

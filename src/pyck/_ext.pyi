@@ -89,11 +89,13 @@ class Backend:
 
 @final
 class Device:
-    """Where moves run. All but `move` need a device back end: see device_runtime.h."""
+    """Where moves run. All but `plan` and `move` need a device back end: see device_runtime.h."""
 
     backend: Backend
     index: int
 
+    def plan(self, source: Operand, destination: Operand, /) -> None:
+        """Makes or finds the plan for `move`, and touches no memory. For benchmarks."""
     def move(self, source: Operand, destination: Operand, stream: int, /) -> None:
         """Acts as if `source` were read first. Requires: equal shapes and item sizes."""
     def allocate(self, like: Operand, fortran: bool, stream: int, /) -> Operand:

@@ -62,6 +62,11 @@ cdef class Device:
     def __str__(self):
         return f"{self.backend.name}:{self.index}"
 
+    def plan(self, Operand source not None, Operand destination not None):
+        cdef CopyProblem problem
+        state_problem(&problem, source, destination)
+        self.planner.plan(problem)
+
     cpdef move(self, Operand source, Operand destination, uintptr_t stream):
         cdef CopyProblem problem
         cdef shared_ptr[const Plan] plan

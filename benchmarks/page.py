@@ -1,0 +1,153 @@
+"""Rewrites the measured parts of the performance page and of the README, and draws the charts.
+
+A part lies between `<!-- measured: NAME -->` and `<!-- end -->`.
+"""
+
+import io
+import re
+import statistics
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from results import (
+    FRESH,
+    PYCK,
+    Results,
+    Row,
+    Table,
+    as_markdown,
+    best_peer,
+    call_table,
+    case_table,
+    contenders_of,
+    loss_table,
+    losses,
+    ratios_of,
+    size_table,
+    suite_table,
+)
+
+_TIE = 1.03  # A smaller loss is named, but has no line of its own.
+_PART = re.compile(r"(<!-- measured: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+_HEADLINES = {
+    "ttc57": "HPTT's 57 permutes",
+    "practice": "everyday permutes",
+    "random": "random permutes",
+    "fused": "fused jobs",
+}
+_CHART_ROWS = (("ttc57",), ("practice", "fused"), ("random",))
+_MARKERS = {
+    PYCK: ("o", "#0b5fc4"),
+    "numpy": ("v", "#7f7f7f"),
+    "numexpr": ("+", "#8c564b"),
+    "torch": ("x", "#e69f00"),
+    "cupy": ("^", "#009e73"),
+    "jax": ("D", "#cc79a7"),
+    "torch.compile": ("s", "#d55e00"),
+}
+
+
+def render(root: Path, by_device: dict[str, Results]) -> None:
+    """`root` is the repository's."""
+    for device, results in by_device.items():
+        if results.cases:
+            draw_chart(results, root / "docs" / _chart_path(device))
+
+    def replace(match: re.Match[str]) -> str:
+        begin, name, end = match.groups()
+        if name == "headline":
+            return f"{begin}{as_markdown(_headline(by_device))}\n{end}"
+        texts = ((each.hardware, _PARTS[name](device, each)) for device, each in by_device.items())
+        body = "\n\n".join(f"### {hardware}\n\n{text}" for hardware, text in texts if text)
+        return f"{begin}{body or 'Not measured.'}\n{end}"
+
+    for path in (root / "docs" / "performance.md", root / "README.md"):
+        path.write_text(_PART.sub(replace, path.read_text()))
+
+
+def _chart_path(device: str) -> str:
+    return f"images/performance_{device}.png"
+
+
+def _markdown(table: Table) -> str:
+    return as_markdown(table) if len(table) > 1 else ""
+
+
+def _headline(by_device: dict[str, Results]) -> Table:
+    table = [["Hardware", "", *_HEADLINES.values()]]
+    for results in by_device.values():
+        suites = [results.suites().get(suite, []) for suite in _HEADLINES]
+        own = [list(ratios_of(rows, PYCK).values()) for rows in suites]
+        peers = [[ratio for row in rows if (ratio := best_peer(row)[0])] for rows in suites]
+        for title, columns in (([results.hardware, PYCK], own), (["", "best peer"], peers)):
+            means = (f"{statistics.geometric_mean(each):.2f}" if each else "" for each in columns)
+            table.append([*title, *means])
+    return table
+
+
+def _suites(device: str, results: Results) -> str:
+    if not results.cases:
+        return ""
+    chart = f"![Each case on {results.hardware}]({_chart_path(device)})"
+    setting = textwrap.fill(f"{results.setting()}.", 100)
+    return f"{setting}\n\n{as_markdown(suite_table(results))}\n\n{chart}"
+
+
+def _losses(device: str, results: Results) -> str:
+    compared = sum(best_peer(row)[0] > 0 for row in results.cases)
+    if not compared:
+        return ""
+    lost = losses(results)
+    text = f"pyck is the fastest in {compared - len(lost)} of the {compared} cases that peers ran."
+    if ties := [row["case"] for factor, row in lost if factor < _TIE]:
+        text += f" It is behind by less than {_TIE - 1:.0%} in {', '.join(ties)}."
+    table = _markdown(loss_table(each for each in lost if each[0] >= _TIE))
+    return f"{textwrap.fill(text, 100)}\n\n{table}".strip()
+
+
+_PARTS: dict[str, Callable[[str, Results], str]] = {
+    "suites": _suites,
+    "losses": _losses,
+    "fused": lambda _, results: _markdown(case_table(results.suites().get("fused", []))),
+    "sizes": lambda _, results: _markdown(size_table(results)),
+    "calls": lambda _, results: _markdown(call_table(results)),
+}
+
+
+def draw_chart(results: Results, path: Path) -> None:
+    """A column for each case, with a mark for each contender, under the line of the copy."""
+    from matplotlib.figure import Figure
+    from PIL import Image
+
+    suites = {name: rows for name, rows in results.suites().items() if not name.startswith(FRESH)}
+    panels = [names for row in _CHART_ROWS if (names := [name for name in row if name in suites])]
+    if not panels:
+        return
+    figure = Figure(figsize=(11, 0.8 + 3.4 * len(panels)), dpi=100, layout="constrained")
+    figure.suptitle(results.hardware)
+    legend = {}
+    for axes, names in zip(figure.subplots(len(panels), squeeze=False).flat, panels, strict=True):
+        _draw_panel(axes, " and ".join(names), [row for name in names for row in suites[name]])
+        handles, labels = axes.get_legend_handles_labels()
+        legend.update(zip(labels, handles, strict=True))
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=len(legend))
+    figure.savefig(picture := io.BytesIO(), format="png")
+    palette = Image.open(picture).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
+    palette.save(path, optimize=True)
+
+
+def _draw_panel(axes: Any, title: str, rows: list[Row]) -> None:
+    axes.axhline(1, color="black", linewidth=1, label="copy")
+    for name in contenders_of(rows):
+        points = [(k, ratio) for k, row in enumerate(rows) if (ratio := row["ratios"].get(name))]
+        marker, colour = _MARKERS[name]
+        style = {"zorder": 3} if name == PYCK else {"markerfacecolor": "none", "markersize": 5}
+        if points:
+            axes.plot(*zip(*points, strict=True), marker, color=colour, label=name, **style)
+    axes.set_xticks(range(len(rows)), [row["case"] for row in rows], fontsize=8)
+    axes.tick_params("x", labelrotation=90)
+    axes.set(title=title, ylabel="copy time / job time", xlim=(-1, len(rows)), ylim=(0, None))
+    axes.grid(color="0.9")

@@ -1,0 +1,256 @@
+"""What a run on one device measured, as a JSON file and as tables of text.
+
+It imports no array library, so that results can be shown on any machine.
+"""
+
+import itertools
+import json
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+COPY, PYCK = "copy", "pyck"
+FRESH = "random, seed "  # The seed follows.
+
+# A little under 64 MiB and 4 KiB, since odd lengths miss the round sizes.
+PAST_THE_CACHE = 66_000_000
+AHEAD_FROM = 3900  # From this size on, pyck should not be behind the peer of the sizes suite.
+
+Row = dict[str, Any]
+Table = list[list[str]]
+
+
+@dataclass
+class Results:
+    """Three lists of rows, with these keys.
+
+    cases: suite, case, what, gb_per_s of its copy, and ratios: copy time / time, by contender.
+        The ratio of a contender that cannot do the case is None.
+    sizes: kind, mode, bytes, and seconds by contender.
+    calls: call, seconds, baseline and baseline_seconds.
+    """
+
+    hardware: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+    cases: list[Row] = field(default_factory=list)
+    sizes: list[Row] = field(default_factory=list)
+    calls: list[Row] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, path: Path) -> "Results":
+        return cls(**json.loads(path.read_text()))
+
+    def save(self, path: Path) -> None:
+        """Writes a row on each line. A run that is killed leaves a whole file."""
+        parts = []
+        for name in (each.name for each in fields(self)):
+            value = getattr(self, name)
+            if isinstance(value, list):
+                parts.append(f'"{name}": [\n' + ",\n".join(map(json.dumps, value)) + "\n]")
+            else:
+                parts.append(f'"{name}": {json.dumps(value)}')
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial")
+        partial.write_text("{\n" + ",\n".join(parts) + "\n}\n")
+        partial.replace(path)
+
+    def add_case(self, case: Any, contender: str, copy: float, seconds: float | None) -> None:
+        row = _row(self.cases, suite=case.suite, case=case.name)
+        if row.get("what") != str(case):
+            row.update(what=str(case), gb_per_s=None, ratios={})
+        row["gb_per_s"] = _rounded(2 * case.nbytes / copy / 1e9)
+        row["ratios"][contender] = seconds and _rounded(copy / seconds)
+
+    def add_size(self, kind: str, mode: str, nbytes: int, seconds: dict[str, float]) -> None:
+        row = _row(self.sizes, kind=kind, mode=mode, bytes=nbytes)
+        row["seconds"] = {name: _rounded(each) for name, each in seconds.items()}
+
+    def add_call(self, call: str, seconds: float, baseline: str, baseline_seconds: float) -> None:
+        _row(self.calls, call=call).update(
+            seconds=_rounded(seconds),
+            baseline=baseline,
+            baseline_seconds=_rounded(baseline_seconds),
+        )
+
+    def suites(self) -> dict[str, list[Row]]:
+        rows = sorted(self.cases, key=lambda row: row["suite"] == "fused")
+        return _grouped(rows, lambda row: row["suite"])
+
+    def setting(self) -> str:
+        """The hardware, its copy's speed and the peers' versions."""
+        parts = [self.hardware]
+        if self.cases:
+            speed = statistics.median(row["gb_per_s"] for row in self.cases)
+            parts.append(f"the copy reads and writes {speed:,.0f} GB/s in all")
+        parts.append(", ".join(map(" ".join, self.versions.items())))
+        return "; ".join(filter(None, parts))
+
+
+def _row(rows: list[Row], **key: Any) -> Row:
+    for row in rows:
+        if key.items() <= row.items():
+            return row
+    rows.append(key)
+    return key
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.4g}")
+
+
+def _grouped(rows: Iterable[Row], key: Any) -> dict[Any, list[Row]]:
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def contenders_of(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row["ratios"]))
+
+
+def ratios_of(rows: Iterable[Row], contender: str) -> dict[str, float]:
+    return {row["case"]: ratio for row in rows if (ratio := row["ratios"].get(contender))}
+
+
+def best_peer(row: Row) -> tuple[float, str]:
+    """The ratio and the name of the fastest peer. The ratio is 0 if none has one."""
+    peers = ((ratio, name) for name, ratio in row["ratios"].items() if ratio and name != PYCK)
+    return max(peers, default=(0, ""))
+
+
+def _summary(ratios: dict[str, float], cases: int) -> str:
+    if not ratios:
+        return ""
+    count = f" ({len(ratios)} of {cases})" if len(ratios) < cases else ""
+    return f"{statistics.geometric_mean(ratios.values()):.2f} / {min(ratios.values()):.2f}{count}"
+
+
+def suite_table(results: Results) -> Table:
+    """Each contender's geometric mean and worst case."""
+    names = contenders_of(results.cases)
+    table = [["Suite", "Cases", *names, "best peer, case by case", "pyck's worst case"]]
+    for suite, rows in results.suites().items():
+        best = {row["case"]: ratio for row in rows if (ratio := best_peer(row)[0])}
+        columns = [*(ratios_of(rows, name) for name in names), best]
+        own = ratios_of(rows, PYCK)
+        worst = min(own, key=own.__getitem__, default="")
+        table.append([suite, str(len(rows)), *(_summary(c, len(rows)) for c in columns), worst])
+    return table
+
+
+def case_table(rows: Sequence[Row]) -> Table:
+    names = contenders_of(rows)
+    table = [["Case", *names, "Input"]]
+    for row in rows:
+        ratios = (row["ratios"].get(name, "") for name in names)
+        cells = ("missing" if ratio is None else ratio and f"{ratio:.2f}" for ratio in ratios)
+        table.append([row["case"], *cells, row["what"]])
+    return table
+
+
+def losses(results: Results) -> list[tuple[float, Row]]:
+    """pyck's time / the best peer's time, for each case where that is over 1. The worst first."""
+    ours = [row for row in results.cases if row["ratios"].get(PYCK)]
+    behind = [(best_peer(row)[0] / row["ratios"][PYCK], row) for row in ours]
+    return sorted((each for each in behind if each[0] > 1), key=lambda each: -each[0])
+
+
+def loss_table(lost: Iterable[tuple[float, Row]]) -> Table:
+    table = [["Case", "pyck", "Best peer", "pyck takes longer by", "Input"]]
+    for factor, row in lost:
+        ratio, peer = best_peer(row)
+        own = f"{row['ratios'][PYCK]:.2f}"
+        table.append([row["case"], own, f"{ratio:.2f} {peer}", f"{factor - 1:.0%}", row["what"]])
+    return table
+
+
+def call_table(results: Results) -> Table:
+    table = [["Call", "Time", "Baseline", "Its time", "Time / baseline"]]
+    for row in results.calls:
+        own, other = row["seconds"], row["baseline_seconds"]
+        cells = format_time(own), row["baseline"], format_time(other), f"{own / other:,.2f}"
+        table.append([row["call"], *cells])
+    return table
+
+
+def size_table(results: Results) -> Table:
+    """A line for each sweep."""
+    peer = next((n for r in results.sizes for n in r["seconds"] if n not in (PYCK, COPY)), "peer")
+    table = [
+        [
+            "Permute",
+            "Result",
+            "Worst step",
+            "The copy's, there",
+            f"Least {peer} time / time",
+            "Ten times the data",
+        ]
+    ]
+    for key, rows in _grouped(results.sizes, lambda row: (row["kind"], row["mode"])).items():
+        own, copy, other = (
+            {row["bytes"]: row["seconds"][name] for row in rows if name in row["seconds"]}
+            for name in (PYCK, COPY, peer)
+        )
+        steps, copy_steps = _steps(own), _steps(copy)
+        ahead = {size: other[size] / own[size] for size in other if size >= AHEAD_FROM}
+        worst = max(steps, key=steps.__getitem__, default=None)
+        beside = f"{copy_steps[worst]:.2f}" if worst in copy_steps else ""
+        cells = _extreme(max, steps), beside, _extreme(min, ahead), _extreme(max, _tenfold(own))
+        table.append([*key, *cells])
+    return table
+
+
+def sweep_table(results: Results) -> Table:
+    """A line for each size."""
+    names = list(dict.fromkeys(name for row in results.sizes for name in row["seconds"]))
+    table = [["Permute", "Result", "Size", *names]]
+    for row in sorted(results.sizes, key=lambda row: (row["kind"], row["mode"], row["bytes"])):
+        times = (format_time(row["seconds"][n]) if n in row["seconds"] else "" for n in names)
+        table.append([row["kind"], row["mode"], format_size(row["bytes"]), *times])
+    return table
+
+
+def _steps(seconds: dict[int, float]) -> dict[int, float]:
+    """By what factor the time for a byte has grown since the size before."""
+    pairs = itertools.pairwise(sorted(seconds))
+    return {large: seconds[large] / seconds[small] * small / large for small, large in pairs}
+
+
+def _tenfold(seconds: dict[int, float]) -> dict[int, float]:
+    """The time of each size over that of a tenth of it, which lies between two that were timed."""
+    factors = {}
+    for small, large in itertools.pairwise(sorted(seconds)):
+        slope = math.log(seconds[large] / seconds[small], large / small)
+        for size in seconds:
+            if PAST_THE_CACHE <= small <= size / 10 < large:
+                factors[size] = seconds[size] / (seconds[small] * (size / 10 / small) ** slope)
+    return factors
+
+
+def _extreme(pick: Any, by_size: dict[int, float]) -> str:
+    size = pick(by_size, key=by_size.__getitem__, default=None)
+    return "" if size is None else f"{by_size[size]:.2f} at {format_size(size)}"
+
+
+def format_time(seconds: float) -> str:
+    scale, unit = (1e6, "µs") if seconds < 999e-6 else (1e3, "ms") if seconds < 0.999 else (1, "s")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def format_size(nbytes: int) -> str:
+    power = min(int(math.log(nbytes * 1.1, 1024)), 3)
+    return f"{nbytes / 1024**power:.3g} {('B', 'KiB', 'MiB', 'GiB')[power]}"
+
+
+def as_text(table: Table) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+
+
+def as_markdown(table: Table) -> str:
+    rows = [table[0], ["---"] * len(table[0]), *table[1:]]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

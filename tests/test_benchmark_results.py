@@ -1,0 +1,54 @@
+"""The performance page says what the benchmarks' timings mean, on timings that are made up."""
+
+import importlib
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture
+def load(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    return importlib.import_module
+
+
+@pytest.fixture
+def measured(load):
+    results = load("results").Results("Some processor")
+    first, second = load("cases").load_suite("ttc57")[:2]
+    for case, times in ((first, (1, 2, None)), (second, (4, 8, 2))):
+        for name, seconds in zip(("pyck", "numpy", "torch"), times, strict=True):
+            results.add_case(case, name, 1, seconds)
+    for power in range(10, 32):  # pyck takes twice as long for a byte from 1 GiB on.
+        size = 2**power
+        seconds = {"pyck": size * (1 + (power >= 30)), "copy": size, "numpy": 3 * size}
+        results.add_size("square", "out=", size, seconds)
+    return results
+
+
+def test_results_come_back_from_their_file(load, measured, tmp_path):
+    measured.save(tmp_path / "cpu.json")
+    assert load("results").Results.load(tmp_path / "cpu.json") == measured
+
+
+def test_the_page_shows_means_losses_and_cliffs_and_keeps_its_prose(load, measured, tmp_path):
+    pytest.importorskip("matplotlib")
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(ROOT / "README.md", tmp_path)
+    page, chart = tmp_path / "docs/performance.md", tmp_path / "docs/images/performance_cpu.png"
+    chart.unlink(missing_ok=True)
+
+    load("page").render(tmp_path, {"cpu": measured})
+
+    text = page.read_text()
+    assert "| ttc57 | 2 | 0.50 / 0.25 | 0.25 / 0.12 | 0.50 / 0.50 (1 of 2) | 0.50 / 0.50 |" in text
+    assert "| ttc02 | 0.25 | 0.50 torch | 100% |" in text
+    assert "| ttc01 |" not in text
+    assert re.search(r"out= . 2.00 at 1 GiB . 1.00 . 1.50 at . GiB . 20.00 at . GiB", text)
+    assert text.startswith((ROOT / "docs/performance.md").read_text().partition("<!--")[0])
+    assert "| Some processor | pyck | 0.50 |" in (tmp_path / "README.md").read_text()
+    assert chart.read_bytes().startswith(b"\x89PNG")
