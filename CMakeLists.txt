@@ -1,6 +1,12 @@
 cmake_minimum_required(VERSION 3.26)
 project(pyck LANGUAGES CXX)
 
+if((CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+   OR (CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14))
+  message(FATAL_ERROR "pyck: needs g++ 12 or clang++ 14 or later, but ${CMAKE_CXX_COMPILER} is "
+                      "version ${CMAKE_CXX_COMPILER_VERSION}. Set CXX to a newer compiler.")
+endif()
+
 set(PYCK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO (if nvcc is found), ON or OFF")
 option(PYCK_CUDA_EMULATION "Also build the CUDA instances for the host, for tests" OFF)
 option(PYCK_WERROR "Treat compiler warnings as errors" OFF)
