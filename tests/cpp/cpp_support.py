@@ -110,9 +110,14 @@ def build(source, target=HOST, flags=()):
     return program
 
 
+def command_for(source, target=HOST, flags=()):
+    """Builds a program, and gives the command that runs it."""
+    return [*_words("PYCK_RUN_WRAPPER"), build(source, target, flags)]
+
+
 def run(source, target=HOST, *arguments, stdin=b"", flags=()):
     """Builds and runs a program, which must succeed, and gives its standard output as text."""
-    command = [*_words("PYCK_RUN_WRAPPER"), build(source, target, flags), *map(str, arguments)]
+    command = [*command_for(source, target, flags), *map(str, arguments)]
     return execute(command, input=stdin).decode()
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from cpp_support import HERE, TARGETS, build, compile_errors, run
+from cpp_support import HERE, TARGETS, command_for, compile_errors, run
 from test_headers import compile_with_nvrtc
 
 PRELUDE = """
@@ -59,7 +59,7 @@ def test_misuse_fails_first_at_a_static_assert_that_explains_it(message):
 
 
 def test_more_threads_than_a_distribution_has_fail_an_assertion():
-    program = build("""
+    command = command_for("""
         #include "ck/platform/launch.hpp"
         #include "ck_tile/core.hpp"
         using namespace ck_tile;
@@ -68,8 +68,8 @@ def test_more_threads_than_a_distribution_has_fail_an_assertion():
         void kernel() { tile_distribution<OneWave>::calculate_index(); }
         int main(int argc, char**) { ck::platform::launch(kernel, {1, 15 + argc}, nullptr); }
     """)
-    assert subprocess.run([program], check=False).returncode == 0
-    result = subprocess.run([program, "one more"], capture_output=True, text=True, check=False)
+    assert subprocess.run(command, check=False).returncode == 0
+    result = subprocess.run([*command, "one more"], capture_output=True, text=True, check=False)
     assert result.returncode == -signal.SIGABRT
     assert "more threads than the distribution" in result.stderr
 
