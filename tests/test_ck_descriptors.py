@@ -61,7 +61,6 @@ def test_descriptors_match_upstream():
         )
         valid, offsets = np.array(flags(case["valid"])), np.array(case["offsets"])
         binding = valid | case["invalid_offsets_binding"]
-        assert d.validity().ravel().tolist() == valid.tolist(), case["name"]
         assert d.offsets().ravel()[binding].tolist() == offsets[binding].tolist(), case["name"]
         assert [d.offset(i) for i in np.ndindex(d.lengths)] == d.offsets().ravel().tolist()
         assert [d.is_valid(i) for i in np.ndindex(d.lengths)] == valid.tolist()
@@ -97,7 +96,7 @@ def test_curves_match_upstream():
             case["num_access"],
             case["scalar_per_vector"],
         )
-        assert curve.indices().tolist() == case["indices"]
+        assert [list(curve.index(n)) for n in range(curve.num_access)] == case["indices"]
         assert [list(curve.forward_step(n)) for n in range(last)] == case["forward_steps"]
         assert [list(curve.backward_step(n + 1)) for n in range(last)] == case["backward_steps"]
         assert list(curve.step_between(last, 0)) == case["last_to_first"]
@@ -124,7 +123,7 @@ def test_empty_and_zero_dimensional_descriptors():
     assert (empty.element_space_size, empty.offsets().shape) == (0, (3, 0))
     pads = [keep(3), ck.make_pad_transform(0, 1, 1)]
     padded = ck.transform_tensor_descriptor(empty, pads, [[0], [1]], [[0], [1]])
-    assert padded.validity().tolist() == [[False, False]] * 3
+    assert [padded.is_valid(i) for i in np.ndindex(padded.lengths)] == [False] * 6
     assert (packed([]).offsets().tolist(), packed([]).element_space_size) == (0, 1)
 
 

@@ -258,7 +258,7 @@ LONG = ck.UnaryCombinedOp(*[ck.Neg()] * 5)
         ((np.add, X, X), None, TypeError, "must be a pyck.ck functor"),
         ((ck.ConvertBF16RTN(), X), None, TypeError, "bfloat16"),
         ((LONG, X), None, ValueError, "support up to 4 unary functors"),
-        ((ck.Add(), X, X.T), None, ValueError, r"broadcast the shapes \(2, 3\), \(3, 2\)"),
+        ((ck.Add(), X, X.T), None, ValueError, r"broadcast shapes \(2, 3\) and \(3, 2\)"),
         ((ck.Neg(), X), X[:1].copy(), ValueError, r"into out, of shape \(1, 3\)"),
         ((ck.Neg(), X), np.broadcast_to(X, X.shape), ValueError, "read-only"),
         ((ck.Neg(), X[0, 0]), REPEATED, ValueError, "overlaps itself"),

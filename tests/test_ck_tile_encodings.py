@@ -86,7 +86,10 @@ def test_lists_may_be_empty_or_long():
         ({"ys_to_rhs_major": [0, 2]}, r"a Y owns factor \(0, 0\)"),
         ({"hs_lengthss": [[2, 0], [2, 2]]}, r"factor \(1, 1\) must be at least 1"),
         ({"hs_lengthss": [[2, 3], [2**20, 2**20]]}, r"at factor \(2, 1\) the product"),
-        ({"hs_lengthss": [[2, 3], [2, 2**40]]}, "must fit in 32 bits"),
+        (
+            {"hs_lengthss": [[2, 3], [2, 2**40]]},
+            r"hs_lengthss\[1\] .* overflows a 32-bit",
+        ),
         ({"ys_to_rhs_minor": [0]}, "one minor for each major"),
         ({"ps_to_rhss_minor": [[0], [0]]}, "one minor for each major"),
     ],
@@ -102,7 +105,7 @@ def test_bad_arguments_are_named():
         d.calculate_index([0, 6])
     with pytest.raises(ValueError, match=r"ys=\(1,\) needs one entry for each"):
         d.calculate_index([0, 0], [1])
-    with pytest.raises(TypeError, match=r"each entry of hs_lengthss must be .*, not 4"):
+    with pytest.raises(TypeError, match=r"hs_lengthss\[0\] must be .*, not 4"):
         dataclasses.replace(WORKED_EXAMPLE, hs_lengthss=[4, 4])
     with pytest.raises(TypeError, match="expected a tile_distribution_encoding"):
         HALVES.ValidationTraits(d)

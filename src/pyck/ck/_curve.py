@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, SupportsIndex, final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyck._ext import curve_digits
+from pyck._integers import Integers, integer, integers
 from pyck.ck import _pictures
-from pyck.ck._integers import Integers, integer, integers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,13 +64,6 @@ class SpaceFillingCurve:
         digits = dict(zip(self.order, curve_digits(number, counts, self.snake), strict=True))
         return tuple(digits[k] * width for k, width in enumerate(widths))
 
-    def indices(self) -> NDArray[np.int64]:
-        """`index` of every access, one to a row."""
-        table = np.empty((self.num_access, len(self.lengths)), np.int64)
-        for access in range(self.num_access):
-            table[access] = self.index(access)
-        return table
-
     def step_between(self, start: SupportsIndex, end: SupportsIndex) -> tuple[int, ...]:
         return tuple(map(int.__sub__, self.index(end), self.index(start)))
 
@@ -84,4 +76,5 @@ class SpaceFillingCurve:
     def plot(self) -> "Figure":
         """Draws the path. The last dimension runs across, the others down."""
         _pictures.require_drawable(self.lengths)
-        return _pictures.draw_curve(self.lengths, self.scalars_per_access, self.indices())
+        indices = np.array([self.index(access) for access in range(self.num_access)], np.int64)
+        return _pictures.draw_curve(self.lengths, self.scalars_per_access, indices)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyck._ext import DescriptorValue
+from pyck._integers import Integers, integer, integers
 from pyck.ck import _pictures
-from pyck.ck._integers import Integers, integer, integers
 from pyck.ck._transforms import Transform
 
 if TYPE_CHECKING:
@@ -59,10 +59,6 @@ class TensorDescriptor:
     def offsets(self) -> NDArray[np.int64]:
         """`offset` of every index, valid or not, as an array of shape `lengths`."""
         return self._value.tabulate()[0]
-
-    def validity(self) -> NDArray[np.bool_]:
-        """`is_valid` of every index, as an array of shape `lengths`."""
-        return self._value.tabulate()[1]
 
     def plot(self) -> "Figure":
         """Draws the offsets and the padding. The last dimension runs across, the others down."""

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, SupportsFloat, SupportsIndex
 
 import numpy as np
 
-from pyck.ck._integers import integer
+from pyck._integers import integer
 
 
 class Functor:

@@ -4,12 +4,11 @@ import functools
 import math
 import struct
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from pyck._ext import Operand, layouts_key, may_overlap, packed_addresses
 from pyck._port import Call
+from pyck.ck._boxes import BOX_BYTES, MOST_TENSORS, box_by_copying, box_of, broadcast
 from pyck.ck._functors import Functor
 from pyck.ck._instances import LIBRARY, catalogue, program_of
 
@@ -17,21 +16,9 @@ from pyck.ck._instances import LIBRARY, catalogue, program_of
 _SCALARS = ("float32", "float16", "bfloat16")
 _PLAIN, _DUAL, _BATCHED = (struct.pack("i", kernel) for kernel in range(3))
 _PADDING = bytes(4)
-_RANK = 3
-_MOST_TENSORS = 6
-_BOX_BYTES = 4 * (1 + _RANK) * (1 + _MOST_TENSORS)
-_LIMIT = 2**31 - 2**12  # Edge tiles count past the last element.
-
-_Axis = tuple[int, tuple[int, ...]]  # a length, and each tensor's stride in elements
-_Form = tuple[tuple[int, ...], tuple[int, ...], int]  # a shape, strides in bytes, and an item size
 
 _MOST_PLANS = 256
 _plans: dict[Hashable, tuple[int, bytes]] = {}
-
-
-class _Box(NamedTuple):
-    packed: bytes
-    run_length: int  # of the last axis, if every tensor has stride 1 there; otherwise 1
 
 
 def kernel_elementwise(op: Functor, *inputs: Any, out: Any = None, stream: Any = None) -> Any:
@@ -101,7 +88,7 @@ def _run(
         for array in arrays:
             inputs.append(call.read(array, "another input"))
         if outs[k] is None:
-            target = call.allocate(_broadcast(*[x.shape for x in inputs]))
+            target = call.allocate(broadcast(*[x.shape for x in inputs]))
         else:
             target = call.write(outs[k])
         targets.append(target)
@@ -119,7 +106,7 @@ def _run(
 
     key = layouts_key(kernel, groups)
     instance, boxes = _plans.get(key) or _plan(call, kernel, groups, key)
-    addresses = packed_addresses(groups, _MOST_TENSORS, 2)
+    addresses = packed_addresses(groups, MOST_TENSORS, 2)
     call.run(LIBRARY, instance, addresses + boxes + program.packed + _PADDING)
     results = []
     for k, target in enumerate(targets):
@@ -136,11 +123,14 @@ def _plan(
     inputs = tuple(x.dtype for group in groups for x in group[1:])
     rows = _rows_for(inputs, tuple(group[0].dtype for group in groups))
     batched = kernel is _BATCHED
-    found = [_box_of(group, batched) for group in groups]
-    boxes = [box or _stage(call, group, batched) for box, group in zip(found, groups, strict=True)]
+    found = [box_of(group, batched) for group in groups]
+    boxes = [
+        box or box_by_copying(call, group, batched)
+        for box, group in zip(found, groups, strict=True)
+    ]
     run_length = math.gcd(*(box.run_length for box in boxes))
     instance = next(number for width, number in rows if run_length % width == 0)
-    plan = instance, b"".join(box.packed for box in boxes).ljust(2 * _BOX_BYTES, b"\0") + kernel
+    plan = instance, b"".join(box.packed for box in boxes).ljust(2 * BOX_BYTES, b"\0") + kernel
     if all(found):
         if len(_plans) >= _MOST_PLANS:
             _plans.clear()
@@ -169,93 +159,3 @@ def _rows_for(inputs: tuple[Any, ...], outputs: tuple[Any, ...]) -> list[tuple[i
         f"{', '.join(map(str, outputs))}. Supported: {'; '.join(supported)}. "
         "pyck.elementwise takes any dtypes."
     )
-
-
-@functools.lru_cache(maxsize=256)
-def _broadcast(*shapes: tuple[int, ...]) -> tuple[int, ...]:
-    rank = max(map(len, shapes))
-    columns = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True)
-    lengths = [set(column) - {1} or {1} for column in columns]
-    if any(len(choices) > 1 for choices in lengths):
-        raise ValueError(f"cannot broadcast the shapes {', '.join(map(str, shapes))} together")
-    return tuple(map(min, lengths))
-
-
-def _box_of(tensors: list[Operand], batched: bool) -> _Box | None:
-    for x in tensors:
-        if x.data % x.item_bytes:
-            return None
-    return _find_box(batched, *[(x.shape, x.strides, x.item_bytes) for x in tensors])
-
-
-def _stage(call: Call, tensors: list[Operand], batched: bool) -> _Box:
-    """Swaps the tensors for packed temporaries, one at a time, until an instance can index them."""
-    shape = tensors[0].shape
-    _find_box(batched, *[(x.shape, x.strides, x.item_bytes) for x in tensors])  # Checks the shapes.
-    for k in reversed(range(len(tensors))):
-        x = tensors[k]
-        if x.is_c_contiguous and x.shape == shape and x.data % x.item_bytes == 0:
-            continue
-        strides = _broadcast_strides(x.shape, x.strides, shape)
-        whole = Operand(
-            x.data, shape, strides, 1, x.item_bytes, x.dtype, x.device, x.stream, x.owner
-        )
-        tensors[k] = call.copied(whole) if k else call.temporary(whole)
-        if box := _box_of(tensors, batched):
-            return box
-    raise AssertionError("packed tensors always make a box")
-
-
-def _broadcast_strides(
-    shape: tuple[int, ...], strides: tuple[int, ...], to: tuple[int, ...]
-) -> list[int]:
-    kept = [0 if length == 1 else stride for length, stride in zip(shape, strides, strict=True)]
-    return [0] * (len(to) - len(shape)) + kept
-
-
-@functools.lru_cache(maxsize=256)
-def _find_box(batched: bool, *forms: _Form) -> _Box | None:
-    """The lengths and strides for the kernel, or None if it cannot index tensors laid out so."""
-    shapes = [form[0] for form in forms]
-    shape = shapes[0]
-    if _broadcast(*shapes) != shape:
-        raise ValueError(f"cannot broadcast {_broadcast(*shapes[1:])} into out, of shape {shape}")
-    if batched and not shape:
-        raise ValueError("the batched kernel needs an axis 0 for its batches, but the shape is ()")
-    batches, size = (shape[0], math.prod(shape[1:])) if batched else (1, math.prod(shape))
-    if batches * size == 0:
-        return _Box(bytes(_BOX_BYTES), 0)
-    if size > _LIMIT or batches * -(-size // 256) > _LIMIT:
-        raise ValueError(
-            f"no instance supports shape {shape}: a problem, or a batch, has at most {_LIMIT} "
-            "elements, and a launch as many blocks. pyck.elementwise takes any size."
-        )
-
-    columns = []
-    for own_shape, byte_strides, item in forms:
-        strides = _broadcast_strides(own_shape, byte_strides, shape)
-        if any(stride < 0 or stride % item for stride in strides):
-            return None
-        columns.append([stride // item for stride in strides])
-    axes: list[_Axis] = list(zip(shape, zip(*columns, strict=True), strict=True))
-    unit: _Axis = (1, (0,) * len(forms))
-    batch = axes.pop(0) if batched else unit
-    axes = _merged(axes)
-    reaches = [sum((n - 1) * strides[k] for n, strides in axes) for k in range(len(forms))]
-    if len(axes) > _RANK or max(*reaches, *batch[1]) > _LIMIT:
-        return None
-    axes = [batch, *[unit] * (_RANK - len(axes)), *axes]
-    table = np.zeros((1 + _MOST_TENSORS, 1 + _RANK), np.int32)
-    table[: 1 + len(forms)] = np.transpose([(length, *strides) for length, strides in axes])
-    return _Box(table.tobytes(), axes[-1][0] if set(axes[-1][1]) == {1} else 1)
-
-
-def _merged(axes: list[_Axis]) -> list[_Axis]:
-    """In the order of the output's memory, with the axes that step as one joined."""
-    merged: list[_Axis] = []
-    for length, strides in sorted(axes, key=lambda axis: -axis[1][0]):
-        if merged and merged[-1][1] == tuple(length * stride for stride in strides):
-            merged[-1] = (merged[-1][0] * length, strides)
-        elif length > 1:
-            merged.append((length, strides))
-    return merged

@@ -12,10 +12,10 @@ import struct
 from typing import Any, SupportsIndex
 
 from pyck._ext import Operand, may_overlap
+from pyck._integers import Integers, integer, integers
 from pyck._port import Call
 from pyck.ck._functors import Functor, PassThrough
 from pyck.ck._instances import LIBRARY, catalogue, program_of
-from pyck.ck._integers import Integers, integer, integers
 from pyck.ck._windows import Matrix, Pair, Windows, pair, require_float32
 
 # These mirror transfers.hpp.

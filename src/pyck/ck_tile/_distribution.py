@@ -2,20 +2,18 @@
 
 import dataclasses
 import math
-import operator
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyck._ext import EncodingValue
+from pyck._integers import Integers, integers
 from pyck.ck_tile import _pictures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Integers = Iterable[SupportsIndex]
 
 # In the order of Flaw::Kind.
 _FLAWS = (
@@ -29,20 +27,10 @@ _FLAWS = (
 )
 
 
-def _integers(name: str, values: Integers) -> tuple[int, ...]:
-    try:
-        integers = tuple(map(operator.index, values))
-    except TypeError:
-        raise TypeError(f"{name} must be a sequence of integers, not {values!r}") from None
-    if any(abs(value) >= 2**31 for value in integers):
-        raise ValueError(f"{name} must fit in 32 bits, unlike {integers}")
-    return integers
-
-
-def _lists(name: str, lists: Iterable[Integers]) -> tuple[tuple[int, ...], ...]:
+def _lists(lists: Iterable[Integers], name: str) -> tuple[tuple[int, ...], ...]:
     if not isinstance(lists, Iterable):
         raise TypeError(f"{name} must be a sequence of sequences of integers, not {lists!r}")
-    return tuple(_integers(f"each entry of {name}", values) for values in lists)
+    return tuple(integers(values, f"{name}[{k}]", 32) for k, values in enumerate(lists))
 
 
 def _factors(majors: Sequence[int], minors: Sequence[int]) -> list[tuple[int, int]]:
@@ -82,12 +70,12 @@ class tile_distribution_encoding:  # noqa: N801
         ys_to_rhs_minor: Integers,
     ) -> None:
         vars(self).update(
-            rs_lengths=_integers("rs_lengths", rs_lengths),
-            hs_lengthss=_lists("hs_lengthss", hs_lengthss),
-            ps_to_rhss_major=_lists("ps_to_rhss_major", ps_to_rhss_major),
-            ps_to_rhss_minor=_lists("ps_to_rhss_minor", ps_to_rhss_minor),
-            ys_to_rhs_major=_integers("ys_to_rhs_major", ys_to_rhs_major),
-            ys_to_rhs_minor=_integers("ys_to_rhs_minor", ys_to_rhs_minor),
+            rs_lengths=integers(rs_lengths, "rs_lengths", 32),
+            hs_lengthss=_lists(hs_lengthss, "hs_lengthss"),
+            ps_to_rhss_major=_lists(ps_to_rhss_major, "ps_to_rhss_major"),
+            ps_to_rhss_minor=_lists(ps_to_rhss_minor, "ps_to_rhss_minor"),
+            ys_to_rhs_major=integers(ys_to_rhs_major, "ys_to_rhs_major", 32),
+            ys_to_rhs_minor=integers(ys_to_rhs_minor, "ys_to_rhs_minor", 32),
         )
         if [*map(len, self.ps_to_rhss_major)] != [*map(len, self.ps_to_rhss_minor)]:
             raise ValueError(
@@ -166,7 +154,7 @@ class tile_distribution:  # noqa: N801
     def _row(self, ps: Integers, ys: Integers | None) -> NDArray[np.int32]:
         row: list[int] = []
         for name, given, lengths in [("ps", ps, self.p_lengths), ("ys", ys, self.y_lengths)]:
-            index = (0,) * len(lengths) if given is None else _integers(name, given)
+            index = (0,) * len(lengths) if given is None else integers(given, name, 32)
             if len(index) != len(lengths):
                 raise ValueError(f"{name}={index} needs one entry for each length of {lengths}")
             if not all(0 <= i < length for i, length in zip(index, lengths, strict=True)):

@@ -1,13 +1,13 @@
 """GenericPermute and the batched transpose, as calls on arrays."""
 
 import math
-import operator
 import struct
-from collections.abc import Callable, Iterable
-from typing import Any, SupportsIndex
+from collections.abc import Callable
+from typing import Any
 
 from pyck import _ext
 from pyck._ext import Operand
+from pyck._integers import Integers, integers
 from pyck._port import Call
 
 # These follow src/backends/port/ck_tile.cu, and the host arguments of the two kernels.
@@ -17,9 +17,7 @@ _PERMUTE_ARGUMENT = struct.Struct(f"=2Qi{_MAX_RANK}i{_MAX_RANK}i4x")
 _TRANSPOSE_ARGUMENT = struct.Struct("=2Q4q")
 
 
-def generic_permute(
-    x: Any, perm: Iterable[SupportsIndex], *, out: Any = None, stream: Any = None
-) -> Any:
+def generic_permute(x: Any, perm: Integers, *, out: Any = None, stream: Any = None) -> Any:
     """`pyck.permute(x, perm)`, by CK's `GenericPermute`, which gives each item a thread.
 
     `x` has at most 8 axes and 2**31 - 1 items, of 1, 2, 4, 8 or 16 bytes each. The other arguments
@@ -27,10 +25,7 @@ def generic_permute(
     """
     call = Call(x, stream)
     shape, rank = call.first.shape, call.first.rank
-    try:
-        axes = tuple(map(operator.index, perm))
-    except TypeError:
-        raise TypeError(f"perm must be a sequence of integers, not {perm!r}") from None
+    axes = integers(perm, "perm")
     if call.first.item_bytes not in (1, 2, 4, 8, 16):
         raise TypeError(
             f"generic_permute takes items of 1, 2, 4, 8 or 16 bytes, not {call.first.dtype}; "

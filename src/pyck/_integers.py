@@ -1,4 +1,4 @@
-"""Reads the integers that callers give."""
+"""Reads the integers that callers give to pyck.ck and pyck.ck_tile."""
 
 import operator
 from collections.abc import Iterable
