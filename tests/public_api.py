@@ -1,8 +1,11 @@
-"""Lists pyck's public names and signatures. After adding one, renew the snapshot:
+"""Lists pyck's public names, signatures and command-line arguments.
+
+After adding one, renew the snapshot:
 
 python tests/public_api.py > tests/public_api.txt
 """
 
+import argparse
 import dataclasses
 import inspect
 import re
@@ -11,6 +14,7 @@ import numpy as np
 
 import pyck
 from pyck import ck, ck_tile
+from pyck._cli import commands
 
 MODULES = (pyck, pyck.ops, ck, ck_tile)
 
@@ -75,11 +79,28 @@ def describe_module(module):
             yield from describe_members(path, value)
 
 
+def describe_command(parser):
+    """A line for each flag, and one for the positional arguments, whose order matters."""
+    positionals = []
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for subparser in action.choices.values():
+                yield from describe_command(subparser)
+        elif not action.option_strings:
+            positionals.append(f"<{action.dest}>{action.nargs or ''}")
+        elif action.dest != "help":
+            need = "required" if action.required else f"default: {action.default}"
+            value = "" if action.nargs == 0 else f" VALUE ({need})"
+            yield from (f"$ {parser.prog} {flag}{value}" for flag in action.option_strings)
+    yield " ".join(["$", parser.prog, *positionals])
+
+
 def describe_all():
     for module in MODULES:
         yield from describe_module(module)
     for prefix, kind in unnamed_classes().items():
         yield from describe_members(prefix, kind)
+    yield from describe_command(commands._parser())
 
 
 if __name__ == "__main__":
