@@ -9,6 +9,7 @@ import numpy as np
 from pyck._ext import Node
 from pyck._forms import DType, Form, Shape, engine_type_of, native
 from pyck._moves import is_sequence
+from pyck._plain import require_plain
 from pyck._remembering import remembering
 from pyck._stages import Stage, along, stage_steps, through
 
@@ -101,6 +102,7 @@ def _pairs(given: Any, shape: Shape, what: str) -> list[tuple[Any, Any]]:
         return [(given, given)] * len(shape)
     if type(given) in (tuple, list) and len(given) == len(shape) and all(map(_is_int_pair, given)):
         return list(given)
+    require_plain(given)
     table = given if isinstance(given, np.ndarray) else np.array(given, object)
     try:
         return [(row[0], row[1]) for row in np.broadcast_to(table, (len(shape), 2))]

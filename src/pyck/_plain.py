@@ -86,9 +86,14 @@ def _require_in_memory(labelled: Any) -> None:
 def _require_plain_items(items: Any, seen: set[int]) -> None:
     if id(items) in seen or all(issubclass(kind, _NUMBERS) for kind in set(map(type, items))):
         return
+    from pyck._libraries import library_of  # It builds on this module.
+
     seen.add(id(items))
+    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
     for item in items:
         if isinstance(item, (list, tuple)):
             _require_plain_items(item, seen)
+        elif isinstance(item, tensor):
+            library_of(item).inspect(item)
         else:
             require_plain(item)

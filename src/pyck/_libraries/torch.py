@@ -17,6 +17,8 @@ class Torch(Library):
         self._plain_types = (torch.Tensor, torch.nn.Parameter)
         self._strided = torch.strided
         self._forward_ad = torch.autograd.forward_ad
+        self._is_tracing = torch._C._is_tracing
+        self._dispatch_modes = torch._C._len_torch_dispatch_stack
         self._dtypes: dict[object, np.dtype[Any] | str] = {}
         self._torch_dtypes: dict[np.dtype[Any] | str, Any] = {}
         self._current_stream: Callable[[int], int] = getattr(
@@ -38,7 +40,12 @@ class Torch(Library):
         dtype = self._dtypes.get(array.dtype)
         if dtype is None:
             dtype = self._learn_dtype(array)
-        size, data = array.itemsize, array.data_ptr()
+        try:
+            size, data = array.itemsize, array.data_ptr()
+        except RuntimeError as error:
+            raise TypeError(
+                "the tensor has no memory of its own: call pyck outside torch.func and vmap"
+            ) from error
         if data == array.storage_offset() * size:  # A view of a storage that was freed.
             data = 0
         return Operand(data, array.shape, array.stride(), size, size, dtype, device, current, array)
@@ -70,10 +77,20 @@ class Torch(Library):
         if tensor.layout is not self._strided or tensor.is_nested:
             kind = "nested" if tensor.is_nested else tensor.layout
             raise TypeError(f"a {kind} tensor has no strided memory: make it dense first")
-        if (tensor.requires_grad and self._torch.is_grad_enabled()) or (
+        if self._is_tracing() or (self._dispatch_modes() and self._is_making_graph()):
+            raise TypeError(
+                "torch is tracing, and its graph would leave out what pyck writes: "
+                "call pyck outside the traced code, or wrap it with torch.library.custom_op"
+            )
+        if (
             getattr(self._forward_ad, "_current_level", 0) >= 0
             and self._forward_ad.unpack_dual(tensor).tangent is not None
         ):
+            raise ValueError(
+                "the tensor has a forward-mode gradient, which pyck would lose: "
+                "pass tensor.detach()"
+            )
+        if tensor.requires_grad and self._torch.is_grad_enabled():
             raise ValueError(
                 "the tensor requires grad, which pyck does not record: "
                 "pass tensor.detach(), or call under torch.no_grad()"
@@ -83,6 +100,11 @@ class Torch(Library):
                 "the tensor is a lazy conjugate or negation of its memory: "
                 "pass tensor.resolve_conj().resolve_neg()"
             )
+
+    def _is_making_graph(self) -> bool:
+        """Whether make_fx or fake tensors are in force, unlike the modes that only observe."""
+        keys, mode_for = self._torch._C._TorchDispatchModeKey, self._torch._C._get_dispatch_mode
+        return any(mode_for(key) is not None for key in (keys.PROXY, keys.FAKE))
 
     def _torch_dtype(self, dtype: np.dtype[Any] | str) -> Any:
         if dtype not in self._torch_dtypes:

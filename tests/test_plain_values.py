@@ -1,0 +1,197 @@
+"""Every entry point gives an array's true values or raises, whatever else the array carries."""
+
+import contextlib
+import importlib
+
+import numpy as np
+import pytest
+
+import pyck
+from pyck import ck, ck_tile
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # torch has one for each unusual tensor.
+
+VALUES = np.arange(16, dtype="f4").reshape(4, 4)
+ZEROS = np.zeros_like(VALUES)
+same = pyck.fuse(lambda a: a * 1)
+
+MOVES = [
+    lambda x: pyck.permute(x, (0, 1)),
+    lambda x: pyck.copy(x),
+    lambda x: pyck.copy(x, dtype="c16"),
+    lambda x: pyck.copy([x])[0],
+    lambda x: pyck.rearrange(x, "a b -> a b"),
+    lambda x: pyck.view(x).evaluate(),
+    lambda x: pyck.ops.relu(x),
+    lambda x: pyck.to_numpy(x),
+    lambda x: ck.kernel_elementwise(ck.PassThrough(), x),
+    lambda x: ck.ThreadwiseTensorSliceTransfer_v2(x)[0, 0],
+    lambda x: ck_tile.generic_permute(x, (0, 1)),
+]
+ARITHMETIC = [
+    lambda x: pyck.elementwise(np.add, ZEROS, x),
+    lambda x: (pyck.view(ZEROS) + x).evaluate(),
+    lambda x: same(x),
+    lambda x: same(a=x),
+]
+WRITES = [
+    lambda out: pyck.permute(VALUES.T, out=out),
+    lambda out: pyck.copy(VALUES.astype("f8"), out=out),
+    lambda out: pyck.copy(VALUES, out=pyck.view(out)[:]),
+    lambda out: pyck.rearrange(VALUES, "a b -> a b", out=out),
+    lambda out: pyck.elementwise(np.add, VALUES, 0, out=out),
+    lambda out: same(VALUES, out=out),
+    lambda out: ck.kernel_elementwise(ck.PassThrough(), VALUES, out=out),
+    lambda out: ck_tile.generic_permute(VALUES, (0, 1), out=out),
+]
+
+
+def assert_refused(x, shown, calls=(*MOVES, *ARITHMETIC, *WRITES, pyck.to_device)):
+    for call in calls:
+        with pytest.raises((TypeError, ValueError), match=shown):
+            call(x)
+
+
+def assert_read(x, calls=(*MOVES, *ARITHMETIC)):
+    for call in calls:
+        assert call(x).tolist() == VALUES.tolist()
+
+
+class TestTorch:
+    @pytest.fixture
+    def torch(self):
+        return pytest.importorskip("torch")
+
+    @pytest.fixture
+    def x(self, torch):
+        return torch.tensor(VALUES)
+
+    @pytest.mark.parametrize(
+        ("make", "shown"),
+        [
+            (lambda t, x: t.nn.Parameter(x), "detach"),
+            (lambda t, x: x.requires_grad_() * 1, "detach"),
+            (lambda t, x: (x * 1j).conj(), "resolve_conj"),
+            (lambda t, x: (x * 1j).conj().imag, "resolve_neg"),
+            (lambda t, x: x.to_sparse_csr(), "sparse"),
+            (lambda t, x: x.to_mkldnn(), "mkldnn"),
+            (lambda t, x: t.quantize_per_tensor(x, 0.5, 0, t.qint8), "dequantize"),
+            (lambda t, x: t.nested.nested_tensor(list(x)), "nested"),
+            (lambda t, x: x.to("meta"), "meta"),
+            (lambda t, x: t._efficientzerotensor((4, 4)), "no memory"),
+            (lambda t, x: t._subclasses.FakeTensorMode().from_tensor(x), "FakeTensor"),
+            (lambda t, x: t.masked.masked_tensor(x, x > 2), "MaskedTensor"),
+            (lambda t, x: x.as_subclass(type("Metres", (t.Tensor,), {})), "Metres"),
+        ],
+    )
+    def test_tensors_that_are_not_their_memory(self, torch, x, make, shown):
+        assert_refused(make(torch, x), shown)
+
+    @pytest.mark.parametrize("grad", [True, False])
+    def test_a_dual_tensor_is_refused_even_under_no_grad(self, torch, x, grad):
+        forward_ad = torch.autograd.forward_ad
+        with forward_ad.dual_level(), torch.set_grad_enabled(grad):
+            dual = forward_ad.make_dual(x, x.clone())
+            assert_refused(dual, r"pass tensor.detach\(\)$")
+            assert_read(dual.detach())
+
+    @pytest.mark.parametrize(
+        ("run", "shown"),
+        [
+            (lambda t, f, x: t.vmap(f)(x[None]), "vmap"),
+            (lambda t, f, x: t.func.grad(f)(x), "grad"),
+            (lambda t, f, x: t.func.jvp(f, (x,), (x,)), "grad"),
+            (lambda t, f, x: t.func.functionalize(f)(x), "no memory"),
+            (lambda t, f, x: t.jit.trace(f, x, check_trace=False), "tracing"),
+            (lambda t, f, x: make_fx(f)(x), "tracing"),
+        ],
+    )
+    def test_transforms_and_traces(self, torch, x, run, shown):
+        entered = []
+
+        def function(wrapped):
+            assert_refused(wrapped, shown)
+            entered.append(True)
+            return wrapped.sum()
+
+        run(torch, function, x)
+        assert entered
+
+    def test_a_custom_op_can_be_traced(self, torch, x):
+        @torch.library.custom_op("pyck_tests::transpose", mutates_args=())
+        def transpose(x: torch.Tensor) -> torch.Tensor:
+            return pyck.permute(x)
+
+        for graph in (
+            make_fx(lambda a: transpose(a))(x),
+            torch.jit.trace(lambda a: transpose(a), x),
+        ):
+            assert graph(2 * x).tolist() == (2 * VALUES.T).tolist()
+
+    def test_a_mode_that_only_observes_is_no_obstacle(self, torch, x):
+        with importlib.import_module("torch.utils.flop_counter").FlopCounterMode(display=False):
+            assert_read(x)
+
+    def test_no_grad_and_inference_mode_allow_a_parameter(self, torch, x):
+        parameter = torch.nn.Parameter(x)
+        for mode in (torch.no_grad, torch.inference_mode):
+            with mode():
+                assert_read(parameter)
+
+    def test_a_view_is_judged_when_it_is_evaluated(self, torch, x):
+        made_before = pyck.view(x)
+        x.requires_grad_()
+        with torch.no_grad():
+            made_under_no_grad = pyck.view(x)
+        for view in (made_before, made_under_no_grad):
+            assert_refused(view, "detach", [pyck.copy, pyck.evaluate, np.asarray, WRITES[0]])
+
+    @pytest.mark.parametrize("write", WRITES)
+    @pytest.mark.parametrize("is_parameter", [False, True])
+    def test_autograd_notices_every_write(self, torch, write, is_parameter):
+        saved = torch.full((4, 4), -1.0, requires_grad=is_parameter)
+        loss = (torch.ones(4, 4, requires_grad=True) * saved).sum()
+        with torch.no_grad() if is_parameter else contextlib.nullcontext():
+            write(saved)
+        assert saved.tolist() == VALUES.tolist()
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+
+
+def make_fx(function):
+    return importlib.import_module("torch.fx.experimental.proxy_tensor").make_fx(function)
+
+
+class TestNumPy:
+    def test_masks(self):
+        masked = np.ma.masked_less(VALUES, 2)
+        assert_refused(masked, "mask")
+        with pytest.raises(TypeError, match="mask"):
+            pyck.view(ZEROS).pad(1, constant_values=masked[0, 1:3])
+
+    def test_a_subclass_with_its_own_ufuncs(self):
+        metres = type("Metres", (np.ndarray,), {"__array_ufunc__": lambda *_, **__: NotImplemented})
+        assert_refused(VALUES.view(metres), "Metres")
+
+    def test_a_wrapper_that_forwards_dlpack_to_its_array(self):
+        assert_refused(pytest.importorskip("pint").Quantity(VALUES.copy(), "m"), "Quantity")
+
+    def test_a_matrix_moves_but_has_other_arithmetic(self):
+        assert_read(np.matrix(VALUES), MOVES)
+        assert_refused(np.matrix(VALUES), "np.matrix", ARITHMETIC)
+
+    def test_labelled_arrays_move_but_have_other_arithmetic(self):
+        labelled = pytest.importorskip("xarray").DataArray(VALUES)
+        for x in (labelled, labelled.to_pandas()):
+            assert_read(x, MOVES)
+            assert_refused(x, "labels", ARITHMETIC)
+
+    def test_a_unit_under_labels(self):
+        quantity = pytest.importorskip("pint").Quantity(VALUES, "m")
+        assert_refused(pytest.importorskip("xarray").DataArray(quantity), "Quantity", MOVES)
+
+    def test_a_list_that_holds_itself(self):
+        endless = []
+        endless.append(endless)
+        with pytest.raises(ValueError, match="dimension"):
+            pyck.copy(endless)
