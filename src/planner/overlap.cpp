@@ -72,8 +72,8 @@ class BoundedSum {
 Wide reach(const Footprint& footprint, int sign) {
   Wide offset = 0;
   for (std::size_t k = 0; k < footprint.lengths.size(); ++k) {
-    if (sign * footprint.strides[k] > 0)
-      offset += Wide{footprint.strides[k]} * (footprint.lengths[k] - 1);
+    const Wide along = Wide{footprint.strides[k]} * (footprint.lengths[k] - 1);
+    if (sign * along > 0) offset += along;
   }
   return offset;
 }

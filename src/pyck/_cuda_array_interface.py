@@ -14,6 +14,8 @@ from pyck._streams import NO_STREAM, checked_handle
 _VERSION = 3
 _REQUIRED = ("shape", "typestr", "data", "version")
 _ADDED_BY_A_PACKAGE = 2  # As the value of dtype.isbuiltin.
+# NumPy reads some type strings as Python.
+_DTYPE_ERRORS = (TypeError, ValueError, SyntaxError, LookupError, OverflowError)
 
 
 def consume(producer: Any) -> Operand:
@@ -34,11 +36,13 @@ def consume(producer: Any) -> Operand:
         raise ValueError("__cuda_array_interface__ forbids stream 0: the default stream is 1")
     stream = NO_STREAM if named_stream is None else checked_handle(named_stream)
     dtype = _dtype_of(interface)
-    pointer, read_only = interface["data"]
-    pointer = operator.index(pointer or 0)
-    shape = tuple(map(operator.index, interface["shape"]))
-    strides = interface.get("strides")
-    strides = None if strides is None else tuple(map(operator.index, strides))
+    try:
+        pointer, read_only = interface["data"]
+        pointer = operator.index(pointer or 0)
+    except (TypeError, ValueError) as error:
+        raise _bad_field(interface, "data", "a pointer and a read-only flag", error) from None
+    shape = _integers(interface, "shape")
+    strides = None if interface.get("strides") is None else _integers(interface, "strides")
     try:
         device = _loader.cuda().locate(0 if 0 in shape else pointer)
         operand = Operand(
@@ -70,14 +74,34 @@ def produce(operand: Operand) -> dict[str, Any]:
     }
 
 
+def _bad_field(interface: Mapping[str, Any], key: str, wanted: str, why: Exception) -> Exception:
+    return (ValueError if isinstance(why, ValueError) else TypeError)(
+        f"the {key} of __cuda_array_interface__ must be {wanted}, not {interface[key]!r}: {why}"
+    )
+
+
+def _integers(interface: Mapping[str, Any], key: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, interface[key]))
+    except TypeError as error:
+        raise _bad_field(interface, key, "a tuple of integers", error) from None
+
+
 def _dtype_of(interface: Mapping[str, Any]) -> np.dtype[Any]:
     typestr = interface["typestr"]
     if not isinstance(typestr, str):
         raise TypeError(f"typestr must be a string, not {typestr!r}")
-    dtype = np.dtype(typestr)
+    try:
+        dtype = np.dtype(typestr)
+    except _DTYPE_ERRORS as error:
+        raise _bad_field(interface, "typestr", "a type string, such as '<f4'", error) from None
     descr = interface.get("descr")
-    if dtype.kind == "V" and descr and any(field[0] for field in descr):
-        described = np.lib.format.descr_to_dtype(descr)
+    try:
+        has_fields = dtype.kind == "V" and descr and any(field[0] for field in descr)
+        described = np.lib.format.descr_to_dtype(interface["descr"]) if has_fields else None
+    except _DTYPE_ERRORS as error:
+        raise _bad_field(interface, "descr", "a list of (name, type string)", error) from None
+    if described is not None:
         if described.itemsize != dtype.itemsize:
             raise ValueError(f"descr {descr} and typestr {typestr!r} differ in size")
         dtype = described

@@ -1,5 +1,6 @@
 """DLPack 1.x, as consumer and as producer."""
 
+import operator
 from typing import Any
 
 from pyck import _ext, _loader
@@ -36,7 +37,7 @@ def consume(producer: Any, stream: int, *, writing: bool, in_capture: int | None
 
     `in_capture` is the stream argument that keeps the producer out of a stream that is capturing.
     """
-    device = _device_at(*producer.__dlpack_device__())
+    device = _device_at(producer.__dlpack_device__())
     if device is None:
         stream, argument = 0, None
     elif stream == NO_SYNCHRONIZATION:  # The caller will not use the memory.
@@ -49,7 +50,7 @@ def consume(producer: Any, stream: int, *, writing: bool, in_capture: int | None
     except TypeError:
         capsule = producer.__dlpack__(stream=argument)
     tensor = _ext.ConsumedCapsule(capsule)
-    if _device_at(*tensor.device) is not device:
+    if _device_at(tensor.device) is not device:
         raise BufferError(f"__dlpack_device__ disagrees with the capsule's device {tensor.device}")
     if tensor.item_type not in _NAMES:
         raise BufferError(f"unsupported DLPack type: (code, bits, lanes) is {tensor.item_type}")
@@ -79,11 +80,18 @@ def produce(operand: Operand, max_version: tuple[int, int] | None, *, copied: bo
     return _ext.make_capsule(operand, location, item_type_of(operand), versioned, copied)
 
 
-def _device_at(kind: int, index: int) -> Device | None:
+def _device_at(location: Any) -> Device | None:
+    try:
+        kind, index = location
+        kind, index = operator.index(kind), operator.index(index or 0)
+    except (TypeError, ValueError):
+        raise BufferError(
+            f"__dlpack_device__ returned {location!r}, not a device type and a number"
+        ) from None
     if kind in (CPU, PINNED_HOST):
         return None
     if kind in (CUDA, MANAGED):
         return _loader.cuda().device(index)
     raise BufferError(
-        f"the array is on DLPack device type {int(kind)}, but pyck serves only the CPU and CUDA"
+        f"the array is on DLPack device type {kind}, but pyck serves only the CPU and CUDA"
     )

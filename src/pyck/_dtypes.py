@@ -16,7 +16,7 @@ def parse_dtype(dtype: Any) -> np.dtype[Any]:
     """A caller's dtype: what np.dtype accepts (so JAX's too), an ml_dtypes name, or torch's."""
     try:
         parsed: np.dtype[Any] = np.dtype(dtype)
-    except TypeError:
+    except (TypeError, SyntaxError):  # NumPy reads some strings as Python.
         if isinstance(dtype, str) or type(dtype).__module__ == "torch":
             return _named(str(dtype).removeprefix("torch."))
         raise

@@ -10,6 +10,9 @@ cdef extern from "Python.h":
     Py_ssize_t clamped_index "PyNumber_AsSsize_t"(object, PyObject*) except? -1
 
 
+cdef double ADDRESS_SPACE_BYTES = 2.0**56
+
+
 cdef tuple as_tuple(const int64_t* values, int count):
     return tuple([values[axis] for axis in range(count)])
 
@@ -116,6 +119,19 @@ cdef class Operand:
         for axis in range(rank):
             if multiplication_overflows(strides[axis], stride_unit, &self.byte_strides[axis]):
                 raise ValueError(f"strides {strides} of {stride_unit} bytes do not fit in 63 bits")
+        self.require_addressable()
+
+    cdef int require_addressable(self) except -1:
+        cdef double span = 0
+        cdef int axis
+        for axis in range(self.rank):
+            span += abs(<double>self.byte_strides[axis]) * (self.lengths[axis] - 1)
+        if span > ADDRESS_SPACE_BYTES and self.count_bytes():
+            raise ValueError(
+                f"shape {self.shape} with strides of {self.strides} bytes reaches beyond any "
+                "address space"
+            )
+        return 0
 
     @property
     def shape(self):
