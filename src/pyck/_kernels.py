@@ -6,7 +6,7 @@ import hashlib
 import importlib
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from pyck import _disk_cache, _nvrtc
@@ -70,15 +70,24 @@ def images_of(
         _disk_cache.store(keys[source], images[source])
 
     missing = sources - images.keys()
-    if len(missing) == 1:
-        build(*missing)
-    elif missing:
-        from concurrent.futures import ThreadPoolExecutor  # Slow to import.
-
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0)), "pyck-compile") as pool:
-            list(pool.map(build, missing))
+    if len(missing) > 1:
+        _try_in_parallel(build, missing)
+    for source in missing - images.keys():
+        build(source)
     counts["compiled"] += len(missing)
     return images
+
+
+def _try_in_parallel(build: Callable[[str], None], sources: set[str]) -> None:
+    """Leaves some unbuilt if there is no room for a thread."""
+    from concurrent.futures import ThreadPoolExecutor  # Slow to import.
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0)), "pyck-compile") as pool:
+        try:
+            results = pool.map(build, sources)
+        except RuntimeError:
+            return
+        list(results)
 
 
 def _compiler_for(architecture: int) -> ModuleType:

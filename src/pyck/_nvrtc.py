@@ -22,6 +22,7 @@ OPTIONS = (
 
 _OLDEST_MAJOR_VERSION = 12
 _LIBRARY_NAME = re.compile(r"libnvrtc(?:-[0-9a-f]+)?\.so\.(\d+)[.\d]*")
+_OUT_OF_MEMORY = 1  # As an nvrtcResult.
 _PACKAGE_FOLDERS = ("nvidia/cu[0-9]*/lib", "nvidia/cuda_nvrtc/lib", "torch/lib")
 
 
@@ -73,7 +74,10 @@ def compile_source(path: str, source: str, architecture: int, include: str) -> b
     program = ctypes.c_void_p()
     _call(nvrtc, "CreateProgram", ctypes.byref(program), source.encode(), b"pyck.cu", 0, None, None)
     try:
-        if nvrtc.nvrtcCompileProgram(program, len(options), encoded):
+        status = nvrtc.nvrtcCompileProgram(program, len(options), encoded)
+        if status == _OUT_OF_MEMORY:
+            raise MemoryError("NVRTC has no room to compile a kernel")
+        if status:
             log = _fetch(nvrtc, program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
             raise RuntimeError(f"{path} could not compile a kernel for {target}:\n{log}")
         return _fetch(nvrtc, program, "CUBIN" if target.startswith("sm_") else "PTX")
@@ -120,4 +124,5 @@ def _fetch(nvrtc: ctypes.CDLL, program: ctypes.c_void_p, product: str) -> bytes:
 
 def _call(nvrtc: ctypes.CDLL, name: str, *arguments: Any) -> None:
     if status := getattr(nvrtc, f"nvrtc{name}")(*arguments):
-        raise RuntimeError(f"nvrtc{name} failed: {nvrtc.nvrtcGetErrorString(status).decode()}")
+        kind = MemoryError if status == _OUT_OF_MEMORY else RuntimeError
+        raise kind(f"nvrtc{name} failed: {nvrtc.nvrtcGetErrorString(status).decode()}")

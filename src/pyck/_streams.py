@@ -89,13 +89,16 @@ def _keep_until_done(device: Device, stream: int, operands: list[Operand]) -> No
     if not (event := device.record_event(stream)):
         return
 
+    once = iter([event])  # A job that found no thread to run it stays in the executor's queue.
+
     def release() -> None:
-        device.finish_event(event)
-        operands.clear()
+        for unfinished in once:
+            device.finish_event(unfinished)
+            operands.clear()
 
     try:
         _releaser().submit(release)
-    except RuntimeError:  # The interpreter is shutting down, and starts no more threads.
+    except RuntimeError:  # There is no room for a thread, or the interpreter is shutting down.
         release()
 
 

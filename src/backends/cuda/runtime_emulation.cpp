@@ -56,7 +56,8 @@ pyck_status locate(const void* pointer, std::int32_t* device) {
 
 pyck_status allocate(std::int32_t, std::int64_t bytes, void*, void** pointer) {
   return guarded([&] {
-    *pointer = ::operator new(static_cast<std::size_t>(bytes), kAlignment);
+    *pointer = ::operator new(static_cast<std::size_t>(bytes), kAlignment, std::nothrow);
+    if (!*pointer) throw std::bad_alloc();  // AddressSanitizer's own `new` would abort.
     auto& [mutex, start_by_end] = allocations();
     const std::lock_guard lock(mutex);
     start_by_end.emplace(address(*pointer) + bytes, address(*pointer));

@@ -10,6 +10,9 @@ from pyck._ext import Operand
 from pyck._libraries.base import Library
 from pyck._streams import LEGACY_DEFAULT, NO_STREAM, refuse_allocation_in_capture
 
+# torch has no one class for it: only its CUDA allocator raises torch.OutOfMemoryError.
+_OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
+
 
 class Torch(Library):
     def __init__(self, torch: Any) -> None:
@@ -57,10 +60,15 @@ class Torch(Library):
         if like.device is not None and stream != like.stream:
             refuse_allocation_in_capture(like.device, stream)
         shape = like.shape[::-1] if fortran else like.shape
-        if self._dtypes.get(first.dtype) is not like.dtype:
-            result = first.new_empty(shape, dtype=self._torch_dtype(like.dtype))
-        else:  # torch parses separate lengths faster than a tuple of them.
-            result = first.new_empty(*shape) if shape else first.new_empty(())
+        try:
+            if self._dtypes.get(first.dtype) is not like.dtype:
+                result = first.new_empty(shape, dtype=self._torch_dtype(like.dtype))
+            else:  # torch parses separate lengths faster than a tuple of them.
+                result = first.new_empty(*shape) if shape else first.new_empty(())
+        except RuntimeError as error:
+            if any(words in str(error) for words in _OUT_OF_MEMORY):
+                raise MemoryError(f"cannot allocate {like.nbytes} bytes: {error}") from None
+            raise
         if fortran:
             result = result.permute(tuple(reversed(range(like.rank))))
         return like.packed(result.data_ptr(), fortran, like.device, like.stream, result)

@@ -14,7 +14,7 @@ cdef extern from "ck/tensor_description/dynamic_descriptor.hpp" namespace "ck" n
 
     cdef cppclass DynamicTransform:
         DynamicTransform(TransformKind, vector[int64_t], bint) except +
-        vector[int64_t] GetParameters()
+        const vector[int64_t]& GetParameters() const
         vector[int64_t] GetUpperLengths()
         int32_t GetNumOfLowerDimension()
         bint IsLinearTransform()
@@ -52,6 +52,25 @@ cdef extern from "pyck/_native/descriptor.hpp" namespace "pyck" nogil:
     int64_t curve_digit "ck::detail::curve_digit"(int64_t, int64_t, int64_t, bint)
 
 
+# Cython copies a C++ value that it converts, assigns, passes or returns, and catches no exception
+# from the copy. So that a failed allocation is a MemoryError, containers are filled in place.
+cdef int fill_int64(vector[int64_t]& numbers, values) except -1:
+    for value in values:
+        numbers.push_back(value)
+    return 0
+
+
+cdef int fill_int32(vector[int32_t]& numbers, values) except -1:
+    for value in values:
+        numbers.push_back(value)
+    return 0
+
+
+cdef int append_int32s(vector[vector[int32_t]]& rows, values) except -1:
+    rows.resize(rows.size() + 1)
+    return fill_int32(rows.back(), values)
+
+
 # In the order of ck::TransformKind. "unchecked_" before a pad's name skips its check.
 cdef tuple TRANSFORM_KINDS = (
     "pass_through", "pad", "left_pad", "right_pad", "embed", "merge", "unmerge", "freeze",
@@ -63,10 +82,12 @@ cdef tuple TRANSFORM_KINDS = (
 cdef class TransformValue:
     cdef unique_ptr[DynamicTransform] value
 
-    def __cinit__(self, str kind not None, vector[int64_t] parameters):
+    def __cinit__(self, str kind not None, parameters):
+        cdef vector[int64_t] c_parameters
+        fill_int64(c_parameters, parameters)
         cdef int number = TRANSFORM_KINDS.index(kind.removeprefix("unchecked_"))
         cdef bint skip_check = kind.startswith("unchecked_")
-        self.value.reset(new DynamicTransform(<TransformKind>number, parameters, skip_check))
+        self.value.reset(new DynamicTransform(<TransformKind>number, c_parameters, skip_check))
 
     @property
     def upper_lengths(self):
@@ -80,33 +101,43 @@ cdef class TransformValue:
     def is_linear(self):
         return self.value.get().IsLinearTransform()
 
-    def lower_index(self, vector[int64_t] upper):
-        return tuple(lower_index_of(self.value.get()[0], upper))
+    def lower_index(self, upper):
+        cdef vector[int64_t] c_upper
+        fill_int64(c_upper, upper)
+        return tuple(lower_index_of(self.value.get()[0], c_upper))
 
-    def is_valid(self, vector[int64_t] upper):
-        lower_index_of(self.value.get()[0], upper)
-        return self.value.get().IsValidUpperIndexMappedToValidLowerIndex(upper.data())
+    def is_valid(self, upper):
+        cdef vector[int64_t] c_upper
+        fill_int64(c_upper, upper)
+        lower_index_of(self.value.get()[0], c_upper)
+        return self.value.get().IsValidUpperIndexMappedToValidLowerIndex(c_upper.data())
 
 
-cdef DynamicStage stage_of_links(links) except *:
-    cdef DynamicStage stage
+cdef int fill_stage(DynamicStage& stage, links) except -1:
     cdef TransformValue transform
     for kind, parameters, lower, upper in links:
         transform = TransformValue(kind, parameters)
         stage.transforms.push_back(transform.value.get()[0])
-        stage.lower_idss.push_back(lower)
-        stage.upper_idss.push_back(upper)
-    return stage
+        append_int32s(stage.lower_idss, lower)
+        append_int32s(stage.upper_idss, upper)
+    return 0
 
 
-def lengths_above(links, vector[int64_t] lengths, int32_t number=0):
-    return tuple(check_stage(stage_of_links(links), lengths, number))
+def lengths_above(links, lengths, int32_t number=0):
+    cdef vector[int64_t] c_lengths
+    fill_int64(c_lengths, lengths)
+    cdef DynamicStage stage
+    fill_stage(stage, links)
+    return tuple(check_stage(stage, c_lengths, number))
 
 
-def require_reach_inside(links, vector[int64_t] lengths, int32_t number=0):
-    cdef DynamicStage stage = stage_of_links(links)
-    check_stage(stage, lengths, number)
-    check_stage_reach(stage, lengths, number)
+def require_reach_inside(links, lengths, int32_t number=0):
+    cdef vector[int64_t] c_lengths
+    fill_int64(c_lengths, lengths)
+    cdef DynamicStage stage
+    fill_stage(stage, links)
+    check_stage(stage, c_lengths, number)
+    check_stage_reach(stage, c_lengths, number)
 
 
 @cython.final
@@ -123,19 +154,27 @@ cdef class DescriptorValue:
         raise TypeError("use one of DescriptorValue's factories")
 
     @staticmethod
-    def strided(vector[int64_t] lengths, vector[int64_t] strides):
-        return DescriptorValue.own(new_strided(lengths, strides))
+    def strided(lengths, strides):
+        cdef vector[int64_t] c_lengths, c_strides
+        fill_int64(c_lengths, lengths)
+        fill_int64(c_strides, strides)
+        return DescriptorValue.own(new_strided(c_lengths, c_strides))
 
     @staticmethod
-    def packed(vector[int64_t] lengths):
-        return DescriptorValue.own(new_packed(lengths))
+    def packed(lengths):
+        cdef vector[int64_t] c_lengths
+        fill_int64(c_lengths, lengths)
+        return DescriptorValue.own(new_packed(c_lengths))
 
     @staticmethod
-    def aligned(vector[int64_t] lengths, int64_t align):
-        return DescriptorValue.own(new_aligned(lengths, align))
+    def aligned(lengths, int64_t align):
+        cdef vector[int64_t] c_lengths
+        fill_int64(c_lengths, lengths)
+        return DescriptorValue.own(new_aligned(c_lengths, align))
 
     def transformed(self, links):
-        cdef DynamicStage stage = stage_of_links(links)
+        cdef DynamicStage stage
+        fill_stage(stage, links)
         return DescriptorValue.own(new_transformed(self.value.get()[0], stage))
 
     @property
@@ -148,8 +187,7 @@ cdef class DescriptorValue:
 
     @property
     def naive_parameters(self):
-        cdef DynamicStage stage = self.value.get().GetStages()[0]
-        return tuple(stage.transforms[0].GetParameters())
+        return tuple(self.value.get().GetStages()[0].transforms[0].GetParameters())
 
     def offset_range(self):
         cdef IndexRange bounds = self.value.get().GetOffsetRange()
@@ -158,12 +196,16 @@ cdef class DescriptorValue:
     def check_reach(self):
         self.value.get().CheckReach()
 
-    def coordinate(self, vector[int64_t] index):
-        cdef DynamicTensorCoordinate coordinate = self.value.get().MakeCoordinate(index)
+    def coordinate(self, index):
+        cdef vector[int64_t] c_index
+        fill_int64(c_index, index)
+        cdef DynamicTensorCoordinate coordinate = self.value.get().MakeCoordinate(c_index)
         return tuple(coordinate.hidden_index), coordinate.passes_pads
 
-    def is_valid(self, vector[int64_t] index):
-        return self.value.get().IsValid(index)
+    def is_valid(self, index):
+        cdef vector[int64_t] c_index
+        fill_int64(c_index, index)
+        return self.value.get().IsValid(c_index)
 
     def tabulate(self):
         offsets, valid = np.empty(self.lengths, np.int64), np.empty(self.lengths, np.bool_)
@@ -174,11 +216,13 @@ cdef class DescriptorValue:
         return offsets, valid
 
 
-def curve_digits(int64_t access, vector[int64_t] counts, bint snake):
+def curve_digits(int64_t access, counts, bint snake):
+    cdef vector[int64_t] c_counts
+    fill_int64(c_counts, counts)
     cdef int64_t inner = 1
     cdef Py_ssize_t level
     digits = []
-    for level in reversed(range(<Py_ssize_t>counts.size())):
-        digits.append(curve_digit(access, counts[level], inner, snake))
-        inner *= counts[level]
+    for level in reversed(range(<Py_ssize_t>c_counts.size())):
+        digits.append(curve_digit(access, c_counts[level], inner, snake))
+        inner *= c_counts[level]
     return digits[::-1]

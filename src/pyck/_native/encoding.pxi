@@ -44,22 +44,15 @@ cdef extern from "pyck/_native/encoding.hpp" nogil:
     ) except +
 
 
-cdef vector[TileFactor] to_factors(pairs) except *:
-    cdef vector[TileFactor] factors
+cdef int fill_factors(vector[TileFactor]& factors, pairs) except -1:
     cdef TileFactor factor
     for factor.major, factor.minor in pairs:
         factors.push_back(factor)
-    return factors
+    return 0
 
 
 cdef list from_factors(const vector[TileFactor]& factors):
     return [(factors[i].major, factors[i].minor) for i in range(factors.size())]
-
-
-cdef EncodingValue wrap_encoding(const TileEncoding& value):
-    cdef EncodingValue wrapped = EncodingValue.__new__(EncodingValue)
-    wrapped.value = value
-    return wrapped
 
 
 @cython.final
@@ -67,14 +60,18 @@ cdef class EncodingValue:
     cdef TileEncoding value
 
     def __init__(self, lengths, ps, ys):
-        self.value.lengths = lengths
+        for row in lengths:
+            append_int32s(self.value.lengths, row)
         for owned in ps:
-            self.value.ps.push_back(to_factors(owned))
-        self.value.ys = to_factors(ys)
+            self.value.ps.resize(self.value.ps.size() + 1)
+            fill_factors(self.value.ps.back(), owned)
+        fill_factors(self.value.ys, ys)
 
     @staticmethod
     def quad(size_t item_bytes, int32_t lanes, bint output):
-        return wrap_encoding(quad_encoding(item_bytes, lanes, output))
+        cdef EncodingValue result = EncodingValue.__new__(EncodingValue)
+        result.value = quad_encoding(item_bytes, lanes, output)
+        return result
 
     def parts(self):
         ps = [from_factors(self.value.ps[k]) for k in range(self.value.ps.size())]
@@ -103,4 +100,6 @@ cdef class EncodingValue:
         return find_lane_group_size(self.value, item_bytes, output)
 
     def transposed(self, EncodingValue source not None, EncodingValue target not None):
-        return wrap_encoding(transposed_encoding(self.value, source.value, target.value))
+        cdef EncodingValue result = EncodingValue.__new__(EncodingValue)
+        result.value = transposed_encoding(self.value, source.value, target.value)
+        return result

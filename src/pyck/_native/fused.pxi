@@ -42,7 +42,7 @@ cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
     cdef cppclass CppExpression "pyck::fused::Expression":
         int input(CppArray) except +
         int scalar(DataType) except +
-        int apply(Operation, DataType, const vector[int]&) except +
+        int apply(Operation, DataType, const vector[int32_t]&) except +
         int reindex(int, DynamicStage, int) except +
         void store(int, CppArray, vector[DynamicStage]) except +
         vector[CppNode] nodes()
@@ -53,7 +53,7 @@ cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
 
     cdef cppclass CppFusedPlan "pyck::fused::FusedPlan":
         CppFusedPlan(const CppExpression&, Planner&) except +
-        vector[KernelRequest] kernel_requests()
+        const vector[KernelRequest]& kernel_requests()
         void supply_kernel(size_t, void*) except +
         uint64_t outputs_needing_temporary(void**) except +
         pyck_status run(void**, const ScalarValue*, const pyck_queue&)
@@ -86,13 +86,12 @@ def is_defined(str operation, str operand_type):
     return kinds & data_type_info(data_type_named(operand_type)).kind != 0
 
 
-cdef CppArray as_array(type_name, Operand operand) except *:
-    cdef CppArray array
+cdef int fill_array(CppArray& array, type_name, Operand operand) except -1:
     array.type = data_type_named(type_name)
     array.address = operand.data
     array.lengths.assign(operand.lengths, operand.lengths + operand.rank)
     array.strides.assign(operand.byte_strides, operand.byte_strides + operand.rank)
-    return array
+    return 0
 
 
 @cython.final
@@ -100,7 +99,9 @@ cdef class Expression:
     cdef CppExpression expression
 
     def input(self, str type_name, Operand operand not None):
-        return self.expression.input(as_array(type_name, operand))
+        cdef CppArray array
+        fill_array(array, type_name, operand)
+        return self.expression.input(array)
 
     def scalar(self, str type_name):
         return self.expression.scalar(data_type_named(type_name))
@@ -108,19 +109,26 @@ cdef class Expression:
     def is_scalar(self, size_t node):
         return self.expression.nodes().at(node).is_scalar
 
-    def apply(self, str operation, str result_type, vector[int] operands):
+    def apply(self, str operation, str result_type, operands):
+        cdef vector[int32_t] nodes
+        fill_int32(nodes, operands)
         return self.expression.apply(
-            operation_named(operation), data_type_named(result_type), operands
+            operation_named(operation), data_type_named(result_type), nodes
         )
 
     def reindex(self, int node, stage, int fill=-1):
-        return self.expression.reindex(node, stage_of_links(stage), fill)
+        cdef DynamicStage converted
+        fill_stage(converted, stage)
+        return self.expression.reindex(node, converted, fill)
 
     def store(self, int node, str type_name, Operand operand not None, stages):
         cdef vector[DynamicStage] converted
+        cdef CppArray array
         for stage in stages:
-            converted.push_back(stage_of_links(stage))
-        self.expression.store(node, as_array(type_name, operand), converted)
+            converted.resize(converted.size() + 1)
+            fill_stage(converted.back(), stage)
+        fill_array(array, type_name, operand)
+        self.expression.store(node, array, converted)
 
 
 @cython.final
@@ -141,15 +149,18 @@ cdef class FusedPlan:
         return self.plan.describe().decode()
 
     def kernel_requests(self):
-        cdef vector[KernelRequest] requests = self.plan.kernel_requests()
-        return [(requests[k].source.decode(), requests[k].required) for k in range(requests.size())]
+        cdef const vector[KernelRequest]* requests = &self.plan.kernel_requests()
+        return [
+            (requests[0][k].source.decode(), requests[0][k].required)
+            for k in range(requests.size())
+        ]
 
-    def supply_kernels(self, vector[uintptr_t] kernels):
+    def supply_kernels(self, kernels):
         if self.has_kernels:  # Another thread came first, and may be running the plan.
             return
-        for k in range(kernels.size()):
-            if kernels[k]:
-                self.plan.supply_kernel(k, <void*>kernels[k])
+        for k, kernel in enumerate(kernels):
+            if kernel:
+                self.plan.supply_kernel(k, <void*><uintptr_t>kernel)
         self.has_kernels = True
 
     def outputs_needing_temporary(self, list inputs not None, list outputs not None):

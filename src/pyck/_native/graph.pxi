@@ -250,7 +250,7 @@ cdef class Graph:
         cdef Operand operand
         cdef int axis
         words.reserve(self.structure.size() + 64)
-        words = self.structure
+        words.assign(self.structure.begin(), self.structure.end())
         words.push_back(-1 - <int64_t><void*>device)
         for operand in operands:
             words.push_back(operand.data % 32 + 32 * (operand.device is None) + 64 * operand.rank)

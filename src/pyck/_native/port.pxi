@@ -64,9 +64,10 @@ def layouts_key(bytes prefix not None, list groups not None):
 
 
 def packed_addresses(list groups not None, size_t columns, size_t rows):
-    cdef vector[uintptr_t] table = vector[uintptr_t](rows * columns)
+    cdef vector[uintptr_t] table
     cdef size_t row = 0, column
     cdef Operand operand
+    table.resize(rows * columns)
     for group in groups:
         column = 0
         for operand in <list?>group:
