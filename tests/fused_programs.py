@@ -5,7 +5,7 @@ A failure shows the program that ran. To see which one crashed, use `--log-cli-l
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import einops
 import ml_dtypes
@@ -206,6 +206,10 @@ class Program:
     def store_through(self, term, destination, through):
         """`through` is `destination`, moved and padded with zeros."""
         self._stores.append(_Store(term, self._array_of[destination], through))
+
+    def change_margins(self, change):
+        """`change` takes each array's layout, and gives one with the same strides."""
+        self._arrays = {n: replace(a, layout=change(a.layout)) for n, a in self._arrays.items()}
 
     def __str__(self):
         arrays = [f"# {n}: {a.dtype} {a.shape} {a.layout}" for n, a in self._arrays.items()]

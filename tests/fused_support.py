@@ -6,7 +6,7 @@ import numpy as np
 import pyck
 from pyck import _device_array
 from pyck._ext import Operand
-from support import Layout, assert_same_bits, fenced_bytes, random_bytes
+from support import Layout, assert_same_bits, fenced_copy, random_bytes
 
 
 def dtypes(names):
@@ -142,12 +142,10 @@ class Guarded:
         self._bytes = random_bytes(count, seed=count)
         if values is not None:
             self._within(self._bytes)[...] = values
+        self._memory = fenced_copy(backend, self._bytes, flush_with_end=self._layout.after == 0)
         if backend.is_device:
-            self._memory = pyck.to_device(self._bytes)
             self.array = _device_window(self._memory, self._bytes, self._within(self._bytes))
         else:
-            self._memory = fenced_bytes(count, flush_with_end=self._layout.after == 0)
-            self._memory[:] = self._bytes
             self.array = self._within(self._memory)
 
     @classmethod

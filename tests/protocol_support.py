@@ -189,6 +189,10 @@ class DLPackProducer:
             else Legacy(tensor, None, deleter)
         )
 
+    def forget(self):
+        """Requires: no consumer holds the tensor any more."""
+        self._exported[:] = (other for other in self._exported if other is not self)
+
     def _delete(self, _):
         self.deletions += 1
 

@@ -9,10 +9,14 @@ import math
 import mmap
 import os
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 
 import pyck
+from pyck import _device_array, _loader
+from pyck._ext import Operand
+from pyck._streams import LEGACY_DEFAULT
 
 CUDA = "cuda"
 EMULATION = "cuda-emulation"
@@ -20,9 +24,21 @@ EMULATION = "cuda-emulation"
 # A multiple of every vector and cache line, so that `GUARD_BYTES + k` is misaligned by k.
 GUARD_BYTES = 256
 
+IS_SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
+
 _PROT_NONE = 0
 _mprotect = ctypes.CDLL(None, use_errno=True).mprotect
 _mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+
+
+def _sanitizers(name):
+    if not IS_SANITIZED:
+        return lambda start, count: None
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)((name, ctypes.CDLL(None)))
+
+
+_poison = _sanitizers("__asan_poison_memory_region")
+_unpoison = _sanitizers("__asan_unpoison_memory_region")
 
 
 @dataclass(frozen=True)
@@ -43,16 +59,58 @@ def random_bytes(count, seed=0):
     return np.random.SFC64(seed).random_raw(count // 8 + 1).view(np.uint8)[:count]
 
 
+class _Fenced:
+    """Zeros between two pages that fault on any access; they touch the first, or else the last.
+
+    AddressSanitizer, if it is there, guards what is left on the other side.
+    """
+
+    def __init__(self, count, flush_with_end, emulated):
+        page = mmap.PAGESIZE
+        self._inner = -(-count // page) * page
+        size = self._inner + 3 * page
+        if emulated:  # Its device memory is the host's.
+            self._room = pyck.to_device(np.zeros(size, np.uint8))
+            room = _device_array.unwrap(self._room).data
+        else:
+            self._room = np.frombuffer(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE), np.uint8)
+            room = self._room.ctypes.data
+        self._first = room + -room % page + page
+        start = self._first + (self._inner - count if flush_with_end else 0)
+        self._protect(_PROT_NONE, _poison)
+        _unpoison(start, count)
+        self.__array_interface__ = {"shape": (count,), "typestr": "|u1", "data": (start, False)}
+
+    def __del__(self):
+        self._protect(mmap.PROT_READ | mmap.PROT_WRITE, _unpoison)
+
+    def _protect(self, access, mark):
+        for fence in (self._first - mmap.PAGESIZE, self._first + self._inner):
+            if _mprotect(fence, mmap.PAGESIZE, access) != 0:
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        mark(self._first, self._inner)
+
+
 def fenced_bytes(count, *, flush_with_end=False):
-    """Zeros between two pages that fault on any access; they touch the first, or else the last."""
-    page = mmap.PAGESIZE
-    inner = -(-count // page) * page
-    pages = np.frombuffer(mmap.mmap(-1, inner + 2 * page, flags=mmap.MAP_PRIVATE), np.uint8)
-    for fence in (0, page + inner):
-        if _mprotect(pages.ctypes.data + fence, page, _PROT_NONE) != 0:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    start = page + (inner - count if flush_with_end else 0)
-    return pages[start : start + count]
+    return np.asarray(_Fenced(count, flush_with_end, emulated=False))
+
+
+def fenced_copy(backend, data, *, flush_with_end=False):
+    """The bytes `data` in the back end's memory. Only a real GPU has no fences around them."""
+    if backend.name == CUDA:
+        return pyck.to_device(data)
+    copy = np.asarray(_Fenced(data.size, flush_with_end, backend.is_device))
+    copy[:] = data
+    return as_emulated(copy) if backend.is_device else copy
+
+
+def as_emulated(array):
+    """A DeviceArray over the memory of an ndarray, which the emulation can use as its own."""
+    item = array.itemsize, array.dtype
+    home = _loader.cuda().device(0), LEGACY_DEFAULT, SimpleNamespace(array=array)
+    return _device_array.wrap(
+        Operand(array.ctypes.data, array.shape, array.strides, 1, *item, *home)
+    )
 
 
 class DeviceWindow:
@@ -121,7 +179,7 @@ def dense_strides(shape, itemsize):
 
 @dataclass(frozen=True)
 class Layout:
-    """Where an array lies in its buffer, in bytes. On the CPU, a side with no guard faults."""
+    """Where an array lies in its buffer, in bytes. A side with no guard faults, but on a GPU."""
 
     strides: tuple[int, ...] | None = None  # None: C-contiguous
     before: int = GUARD_BYTES
@@ -169,14 +227,19 @@ class _RandomBuffer:
 
     def __init__(self, backend, count, layout, seed):
         self.expected = random_bytes(count, seed)
-        self._host = self.expected
-        if not backend.is_device:
-            self._host = fenced_bytes(count, flush_with_end=layout.after == 0)
-            self._host[:] = self.expected
-        self.memory = Memory(backend, self._host)
+        self._memory = fenced_copy(backend, self.expected, flush_with_end=layout.after == 0)
 
     def array(self, layout, shape, dtype):
-        return self.memory.mirror(layout.view(self._host, shape, dtype))
+        if isinstance(self._memory, np.ndarray):
+            return layout.view(self._memory, shape, dtype)
+        like = layout.view(self.expected, shape, dtype)
+        start = self._memory.__cuda_array_interface__["data"][0]
+        return DeviceWindow(
+            self._memory, start + like.ctypes.data - self.expected.ctypes.data, like
+        )
+
+    def read(self):
+        return fetch(self._memory)
 
 
 def check_move(backend, move):
@@ -204,5 +267,5 @@ def check_move(backend, move):
         out = target.array(move.out, move.out_shape, move.dtype)
         assert pyck.permute(x, move.axes, out=out) is out, move
         move.out.view(target.expected, move.out_shape, move.dtype)[...] = expected
-        assert_same_bits(target.memory.read(), target.expected, f"the out buffer of {move}")
-    assert_same_bits(source.memory.read(), source.expected, f"the input buffer of {move}")
+        assert_same_bits(target.read(), target.expected, f"the out buffer of {move}")
+    assert_same_bits(source.read(), source.expected, f"the input buffer of {move}")
