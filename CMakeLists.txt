@@ -10,6 +10,7 @@ endif()
 set(PYCK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO (if nvcc is found), ON or OFF")
 option(PYCK_CUDA_EMULATION "Also build the CUDA instances for the host, for tests" OFF)
 option(PYCK_WERROR "Treat compiler warnings as errors" OFF)
+option(PYCK_SANITIZE "Build with AddressSanitizer and UBSan, as scripts/sanitize does" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,6 +25,15 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${PYCK_WERROR})
 add_library(pyck_common INTERFACE)
 target_include_directories(pyck_common INTERFACE include src)
 target_compile_options(pyck_common INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
+
+if(PYCK_SANITIZE)
+  # These follow each target's own options, so -O1 wins.
+  target_compile_options(
+    pyck_common INTERFACE -O1 -g1 -fno-omit-frame-pointer -fno-sanitize-recover=all
+                          -fsanitize=address,undefined,float-cast-overflow)
+  target_compile_definitions(pyck_common INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(pyck_common INTERFACE -fsanitize=address,undefined)
+endif()
 
 add_subdirectory(src/planner)
 add_subdirectory(src/backends)

@@ -33,6 +33,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 else()
   list(APPEND block_options -Wno-pass-failed)
 endif()
+if(PYCK_SANITIZE) # Checked loops do not vectorise anyway.
+  list(REMOVE_ITEM block_options -O2 -ftree-vectorize)
+endif()
 set_source_files_properties(${block_functions} PROPERTIES COMPILE_OPTIONS "${block_options}")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")

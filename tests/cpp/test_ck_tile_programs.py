@@ -8,6 +8,8 @@ import pytest
 from cpp_support import HERE, TARGETS, command_for, compile_errors, run
 from test_headers import compile_with_nvrtc
 
+pytestmark = pytest.mark.cpp_program
+
 PRELUDE = """
 #include "ck_tile/ops/batched_transpose.hpp"
 using namespace ck_tile;

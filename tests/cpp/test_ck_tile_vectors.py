@@ -9,6 +9,8 @@ import pytest
 import ck_tile_model as model
 from cpp_support import GPU, HOST, ON_GPU, TARGETS, reference, run, run_on_arrays
 
+pytestmark = pytest.mark.cpp_program
+
 ELEMENT = {1: "fp8_t", 2: "half_t", 4: "float"}
 FLAGS = ("dims_valid", "suffix_valid_dim0", "suffix_valid_dim1", "ps_mapping_valid")
 FLAGS += ("ys_mapping_valid",)

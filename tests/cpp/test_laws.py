@@ -10,6 +10,8 @@ import pytest
 
 from cpp_support import EMULATION, HERE, HOST, ON_GPU, TARGETS, run, run_on_arrays
 
+pytestmark = pytest.mark.cpp_program
+
 # These touch no memory in vectors, so the emulation would run the same code as the host.
 HOST_AND_GPU = [HOST, ON_GPU]
 POISON = -12345

@@ -9,6 +9,8 @@ import pytest
 import cpp_text as cpp
 from cpp_support import HOST, ON_GPU, reference, run
 
+pytestmark = pytest.mark.cpp_program
+
 END = 987654321
 
 

@@ -5,6 +5,8 @@ import pytest
 import cpp_text as cpp
 from cpp_support import TARGETS, reference, run
 
+pytestmark = pytest.mark.cpp_program
+
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 
 # Each transfer's template parameters, in order.
