@@ -125,7 +125,7 @@ inline simd_lane_t lookup_bytes(simd_lane_t table, simd_lane_t selectors) {
 #if defined(__SSSE3__)
   return simd_lane_t(_mm_shuffle_epi8(__m128i(table), __m128i(selectors)));
 #elif defined(__aarch64__)
-  return simd_lane_t(vqtbl1q_u8(uint8x16_t(table), uint8x16_t(selectors)));
+  return simd_lane_t(vqtbl1q_u8(::uint8x16_t(table), ::uint8x16_t(selectors)));  // not ck's
 #else
   simd_lane_t result{};
   for (index_t k = 0; k < kSimdLaneBytes; ++k) {
