@@ -90,6 +90,15 @@ using Unowned = Encoding<tuple<sequence<1, 4, 1>>, tuple<sequence<1>>, tuple<seq
                          sequence<>, sequence<>>;
 static_assert(make_static_tile_distribution(Unowned{}).calculate_index({3})[0] == 3);
 
+using Copied = tile_distribution<tile_distribution_encoding<
+    sequence<1, 1, 1, 2>, tuple<sequence<2, 2, 2, 2>>, tuple<sequence<0>, sequence<1>>,
+    tuple<sequence<3>, sequence<0>>, sequence<1, 1, 1>, sequence<1, 2, 3>>>;
+static_assert(Copied::get_num_of_dimension_x() == 1 && Copied::get_num_of_dimension_p() == 2 &&
+              Copied::get_num_of_dimension_y() == 3 && Copied::get_num_of_dimension_r() == 4);
+static_assert(make_naive_tensor_view_packed(static_cast<float*>(nullptr), make_tuple(2, 3))
+                  .get_tensor_descriptor()
+                  .calculate_offset({1, 1}) == 4);
+
 // No limit of 10: one P reads 18 bits in reverse, and there are 11 Y's.
 template <index_t... Bits, index_t... Ys>
 constexpr auto bit_reversal(ck::Sequence<Bits...>, ck::Sequence<Ys...>) {

@@ -63,6 +63,8 @@ KERNEL_TEST(tuples_hold_values_and_references) {
   squares(I0) = 100;
   squares += Sequence<1, 1, 1, 1>{};
   CHECK(unpack([](auto... x) { return (x + ...); }, squares) == 118);
+  generate_tie([&](auto i) -> auto& { return squares(i); }, I2) = make_tuple(7, 8);
+  CHECK(squares[I0] == 7 && squares[I1] == 8 && squares[I2] == 5);
 }
 
 KERNEL_TEST(loops_go_in_order) {
