@@ -28,8 +28,6 @@ def _named(dtype: str) -> np.dtype[Any]:
     try:
         library = np if hasattr(np, dtype) else importlib.import_module("ml_dtypes")
         resolved: np.dtype[Any] = np.dtype(getattr(library, dtype))
-    except ImportError:
-        raise TypeError(f"NumPy has no dtype {dtype}; install ml_dtypes to add it") from None
     except AttributeError:
         raise TypeError(f"neither NumPy nor ml_dtypes has a dtype {dtype}") from None
     return resolved
