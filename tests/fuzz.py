@@ -13,6 +13,7 @@ import logging
 import multiprocessing
 import os
 import random
+import signal
 import sys
 import time
 import traceback
@@ -52,6 +53,7 @@ def cpu_seconds():
 
 def work(fuzzer, seed, first, seconds, outcomes):
     faulthandler.enable()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     number = first
     while cpu_seconds() < seconds:
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
@@ -77,6 +79,10 @@ def fuzz(fuzzer, seed, seconds):
                 counts[receiver.recv()] += 1
         except EOFError:
             child.join()
+        except KeyboardInterrupt:  # Ends the run early, with its counts.
+            child.kill()
+            child.join()
+            break
         if child.exitcode == 0:
             break
         findings.append(counts.total())

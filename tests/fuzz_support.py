@@ -14,8 +14,8 @@ import numpy as np
 import pyck
 from fused_support import Guarded
 from move_cases import THREAD_COUNTS
-from pyck import _ext, _host_compiler, _loader
-from support import EMULATION, IS_SANITIZED, Backend, Layout, assert_same_bits, fetch
+from pyck import _ext, _loader
+from support import EMULATION, Backend, Layout, assert_same_bits, fetch
 
 note = logging.getLogger("fuzz").debug
 
@@ -84,14 +84,8 @@ def any_cpu(rng):
 
 @contextlib.contextmanager
 def emulation():
-    """Under the sanitizers, the kernels that it compiles are checked too; the compiler is not."""
-    checks = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all") if IS_SANITIZED else ()
     note("on the emulation")
-    with (
-        _loader.using(EMULATION),
-        mock.patch.object(_host_compiler, "OPTIONS", _host_compiler.OPTIONS + checks),
-        mock.patch.dict(os.environ, LD_PRELOAD=""),
-    ):
+    with _loader.using(EMULATION), mock.patch.dict(os.environ, LD_PRELOAD=""):  # for its compiler
         yield Backend(EMULATION)
 
 

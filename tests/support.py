@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import pyck
-from pyck import _device_array, _loader
+from pyck import _device_array, _host_compiler, _loader
 from pyck._ext import Operand
 from pyck._streams import LEGACY_DEFAULT
 
@@ -25,6 +25,8 @@ EMULATION = "cuda-emulation"
 GUARD_BYTES = 256
 
 IS_SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
+if IS_SANITIZED:  # The kernels that the emulation compiles are checked too.
+    _host_compiler.OPTIONS += ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
 _PROT_NONE = 0
 _mprotect = ctypes.CDLL(None, use_errno=True).mprotect
