@@ -1,7 +1,7 @@
 """The engine's operations on nodes, with NumPy's promotion and broadcasting."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -98,9 +98,14 @@ def _recipe(operation: str, like: np.ufunc, *typings: Typing) -> Recipe:
     return _recipe_in(operation, typings, dtypes, result)
 
 
-# apply(operation, like, *operands) is the engine's operation, in the types that NumPy picks for the
-# ufunc `like`.
-apply: Callable[..., Node] = functools.partial(_ext.combine_by, _recipe)
+@functools.cache
+def rule(operation: str, like: np.ufunc) -> _ext.Rule:
+    """The engine's operation, in the types that NumPy picks for the ufunc `like`."""
+    return _ext.Rule(_recipe, operation, like)
+
+
+def apply(operation: str, like: np.ufunc, *operands: Value) -> Node:
+    return rule(operation, like)(*operands)
 
 
 @functools.lru_cache(CACHE_SIZE)

@@ -14,12 +14,16 @@ def as_numpy_dtype(dtype: np.dtype[Any] | str) -> np.dtype[Any]:
 
 def parse_dtype(dtype: Any) -> np.dtype[Any]:
     """A caller's dtype: what np.dtype accepts (so JAX's too), an ml_dtypes name, or torch's."""
+    is_name = isinstance(dtype, str) or type(dtype).__module__ == "torch"
+    return _parse_name(dtype) if is_name else np.dtype(dtype)
+
+
+@functools.lru_cache(256)
+def _parse_name(dtype: Any) -> np.dtype[Any]:
     try:
         parsed: np.dtype[Any] = np.dtype(dtype)
     except (TypeError, SyntaxError):  # NumPy reads some strings as Python.
-        if isinstance(dtype, str) or type(dtype).__module__ == "torch":
-            return _named(str(dtype).removeprefix("torch."))
-        raise
+        return _named(str(dtype).removeprefix("torch."))
     return parsed
 
 

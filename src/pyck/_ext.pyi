@@ -5,7 +5,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyck._forms import Form, StepKind
-from pyck._libraries.base import Library
 from pyck._patterns import Recipe
 from pyck._stages import Stage
 
@@ -58,7 +57,6 @@ class Operand:
         """In place. Requires: each length is a product of consecutive parts, all above 1."""
     def with_shape(self, shape: tuple[int, ...], /) -> Operand:
         """A model for an allocation, which must not be read. Requires: at most 64 axes."""
-    def has_dtype_of(self, other: Operand, /) -> bool: ...
     def first_item(self) -> bytes:
         """Requires: it is on the host, and not empty."""
     def require_writable_from(self, device: Device | None, /) -> None: ...
@@ -209,40 +207,75 @@ def unpack_ndarray_out(array: NDArray[Any], /) -> Operand: ...
 def allocate_ndarray(like: Operand, dtype: np.dtype[Any], fortran: bool, /) -> Operand:
     """Its owner is the ndarray."""
 
-def move_ndarray(
-    cpu: Device,
-    x: NDArray[Any],
-    axes: object,
-    out: NDArray[Any] | None,
-    permute: bool,
-    fortran: bool,
-    /,
-) -> NDArray[Any] | None:
-    """A whole `permute` or `copy` of plain ndarrays, without a step back into Python.
+class Adapter:
+    """Reads one library's arrays and makes its results.
 
-    None, with nothing written, if `out` has another dtype.
+    `stream` is the stream that the call will run on, or 0 while that is not known.
     """
 
-def rearrange_ndarray(
-    cpu: Device, x: NDArray[Any], recipe: Recipe, out: NDArray[Any] | None, /
-) -> NDArray[Any] | None:
-    """As `move_ndarray`. Requires: the recipe is for the shape of `x`."""
+    def unpack(self, array: Any, stream: int, /) -> Operand:
+        """The memory of an input, as an operand that the caller may change."""
+    def inspect(self, array: Any, /) -> Operand:
+        """The shape, dtype and device of an array whose memory will not be used yet."""
+    def unpack_out(self, array: Any, stream: int, /) -> Operand: ...
+    def mark_written(self, array: Any, /) -> None:
+        """Tells the library that pyck has written to this `out`."""
+    def allocate(self, first: Any, like: Operand, fortran: bool, stream: int, /) -> Operand:
+        """Room for a result with the shape and dtype of `like`, beside the array `first`."""
+    def wrap(self, first: Any, result: Operand, /) -> Any:
+        """The array for what `allocate` returned, once the move into it is queued."""
+
+@final
+class Ndarrays(Adapter):
+    """For ndarray itself, and none of its subclasses."""
+
+@final
+class Torch(Adapter):
+    def __init__(
+        self,
+        torch: Any,
+        cuda: Callable[[], Backend],
+        refuse_allocation_in_capture: Callable[[Device, int], None],
+        /,
+    ) -> None: ...
+
+@final
+class Mover:
+    """Its methods return None, with nothing written, if the job is more than a move between arrays.
+
+    `adapter_of` is asked about the types that `adapters` lacks, and may answer None.
+    """
+
+    def __init__(
+        self,
+        *,
+        adapters: dict[type, Adapter],
+        adapter_of: Callable[[Any], Adapter | None],
+        cpu: Callable[[], Device],
+        handle_of: Callable[[Any], int],
+        move_in_order: Callable[[Device, Operand, Operand, int], None],
+        recipe_for: Callable[[str, tuple[int, ...], dict[str, Any]], Recipe],
+    ) -> None: ...
+    def permute(self, x: Any, axes: object, out: Any, stream: Any, /) -> Any: ...
+    def copy(self, x: Any, fortran: bool, out: Any, stream: Any, /) -> Any: ...
+    def rearrange(
+        self, x: Any, pattern: str, lengths: dict[str, Any], out: Any, stream: Any, /
+    ) -> Any: ...
 
 DATA_TYPES: dict[str, int]  # by NumPy's names, as in operations.hpp
 OPERATIONS: dict[str, int]
 
 def is_defined(operation: str, operand_type: str, /) -> bool: ...
-def require_same_device(first: Operand, second: Operand, /) -> int: ...
 
 @final
 class Source:
     """An array that a view reads, and how it looked when the view was made."""
 
     array: Any
-    library: Library
+    library: Adapter
     seen: Operand
 
-    def __init__(self, array: Any, library: Library, seen: Operand, /) -> None: ...
+    def __init__(self, array: Any, library: Adapter, seen: Operand, /) -> None: ...
     def unpack(self, stream: int, writing: bool, /) -> Operand:
         """Its memory now. Raises ValueError if its shape, dtype or device has changed."""
 
@@ -270,7 +303,9 @@ class Node:
     def then(self, steps: tuple[Step, ...], /) -> Node:
         """Applies steps of one operand in turn."""
 
-def input_node(step: Step, source: Source, /) -> Node: ...
+def input_node(step_for: Callable[..., Step], array: Any, library: Adapter, /) -> Node:
+    """Its step is `step_for(shape, dtype)`."""
+
 def scalar_node(step: Step, value: bytes, /) -> Node: ...
 def combine(
     step: Step,
@@ -280,29 +315,44 @@ def combine(
 ) -> Node:
     """A node's preparation is steps to apply first. A Python number's is its scalar step."""
 
-def combine_by(
-    recipe_for: Callable[..., Any], operation: str, like: np.ufunc, /, *operands: Node | complex
-) -> Node:
-    """`combine`, as `recipe_for(operation, like, *each operand's form or type)` says."""
+@final
+class Rule:
+    """Calls `combine`, as `recipe_for(operation, like, *each operand's form or type)` says."""
+
+    def __init__(
+        self, recipe_for: Callable[..., Any], operation: str, like: np.ufunc, /
+    ) -> None: ...
+    def __call__(self, first: Node | complex, second: Node | complex = ..., /) -> Node: ...
+
+class ViewBase:
+    _node: Node
+
+    def __init__(self, node: Node, /) -> None: ...
+
+def viewed(
+    values: tuple[Any, ...],
+    adapters: dict[type, Adapter],
+    step_for: Callable[..., Step],
+    view_class: type[ViewBase],
+    otherwise: Callable[[Any], Any],
+    /,
+) -> tuple[list[Any], Source | None]:
+    """A view of each value that has an adapter, and `otherwise` of any other.
+
+    With them comes the array of the first view that is anchored.
+    """
 
 @final
 class Graph:
     """The distinct nodes under some roots. Raises ValueError if they pass a limit."""
 
-    numbers: dict[Node, int]  # in an order in which operands come first
+    nodes: list[Node]  # in an order in which operands come first
     sources: list[Source]  # one for each distinct array
     scalars: list[bytes]
 
     def __init__(self, roots: list[Node], /) -> None: ...
     def slot_of(self, source: Source, /) -> int:
         """The position of its array in `sources`."""
-    def unpack(
-        self, stream: int, known: Source | None, known_operand: Operand | None, /
-    ) -> list[Operand]: ...
-    def key(
-        self, device: Device, operands: list[Operand], chains: list[tuple[Step, ...]], /
-    ) -> bytes:
-        """Equal for jobs that one plan serves, for as long as their steps live."""
 
 @final
 class Expression:
@@ -328,12 +378,88 @@ class FusedPlan:
     def kernel_requests(self) -> list[tuple[str, bool]]: ...
     def supply_kernels(self, kernels: list[int], /) -> None:
         """One handle for each request, or 0 to do without."""
-    def outputs_needing_temporary(
-        self, inputs: list[Operand], outputs: list[Operand], /
-    ) -> list[int]: ...
-    def run(
-        self, inputs: list[Operand], outputs: list[Operand], scalars: list[bytes], stream: int, /
+
+_Chain = tuple[Step, ...]
+
+@final
+class Place:
+    """Where a call runs."""
+
+    device: Device | None
+    stream: int
+
+@final
+class Job:
+    """Stores each root in its output, seen through its chain of steps. None may be empty."""
+
+    place: Place
+    roots: list[Node]
+    outputs: list[Operand]
+    chains: list[_Chain]
+    graph: Graph
+    inputs: list[Operand]  # the memory of the graph's sources
+    plan: FusedPlan  # once a runner has planned it
+
+    def __init__(
+        self, place: Place, roots: list[Node], outputs: list[Operand], chains: list[_Chain], /
     ) -> None: ...
+
+@final
+class Runner:
+    """Finds the plans of jobs and launches them.
+
+    `plans` holds entries by a key of bytes, the last used at the end. A job that has none is
+    restated, if need be; and if it still has none, one is made.
+    """
+
+    def __init__(
+        self,
+        *,
+        plans: dict[bytes, tuple[FusedPlan, object]],
+        cpu: Callable[[], Device],
+        restate: Callable[[Job], Job | None],
+        make_entry: Callable[[Job, Device], tuple[FusedPlan, object]],
+        load_kernels: Callable[[FusedPlan, Device], None],
+        run_in_order: Callable[[Device, list[Operand], int, Callable[[], None]], None],
+        run_via_temporaries: Callable[[Job, list[int]], None],
+    ) -> None: ...
+    def planned(
+        self, place: Place, roots: list[Node], outputs: list[Operand], chains: list[_Chain], /
+    ) -> Job: ...
+    def run(self, job: Job, may_overlap: bool, /) -> None:
+        """Without `may_overlap`, outputs may overlap inputs only element for element."""
+
+@final
+class Evaluator:
+    def __init__(
+        self,
+        *,
+        runner: Runner,
+        astype: Callable[[Node, np.dtype[Any]], Node],
+        fit_into: Callable[
+            [Node, Any, Place, np.dtype[Any] | None, bool], tuple[Node, Source, Operand, _Chain]
+        ],
+        handle_of: Callable[[Any], int],
+        source_of_out: Callable[[Any], Source],
+    ) -> None: ...
+    def evaluate(
+        self,
+        nodes: Sequence[Node],
+        outs: Sequence[Any],
+        stream: Any,
+        dtype: np.dtype[Any] | None,
+        broadcast: bool,
+        fortran: bool,
+        first: Source | None,
+        /,
+    ) -> list[Any]:
+        """The new result of each node whose out is None. Any other out is an array or a node.
+
+        A result is an array of the library of `first`, or else of its node's first array.
+        With `broadcast`, a node is broadcast to the shape of its out.
+        """
+    def place_of(self, nodes: Sequence[Node], outs: Sequence[Any], stream: Any, /) -> Place:
+        """The first array decides. If there are only host scalars, the first out does."""
 
 def get_thread_count() -> int:
     """0 until it is set."""

@@ -12,6 +12,7 @@ from typing import Any, Literal, final
 import numpy as np
 
 from pyck import _ext
+from pyck._dtypes import as_numpy_dtype
 from pyck._ext import Node, Step
 
 DType = np.dtype[Any]
@@ -78,7 +79,8 @@ def step_of(kind: StepKind, form: Form, detail: Hashable) -> Step:
 
 
 @functools.lru_cache(CACHE_SIZE)
-def input_step(shape: Shape, dtype: DType) -> Step:
+def input_step(shape: Shape, given: DType | str) -> Step:
+    dtype = as_numpy_dtype(given)
     return step_of("input", form_of(shape, dtype, dtype, False), None)
 
 

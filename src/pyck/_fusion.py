@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pyck import _dask, _descriptors, _evaluate, _ufuncs, ops
+from pyck import _dask, _descriptors, _evaluate, _ext, _ufuncs, ops
 from pyck._dtypes import parse_dtype
 from pyck._ext import Node, Source
+from pyck._forms import input_step
+from pyck._libraries import ADAPTERS
 from pyck._plain import is_dask, require_plain_arithmetic
 from pyck._sources import is_array, read_array
 from pyck._view import View, destination_of, evaluate_node, node_of, values_of
@@ -53,19 +55,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def fused(*args: Any, out: Any = None, stream: Any = None, **kwargs: Any) -> Any:
-        arguments = list(map(_as_argument, args))
-        keywords = {name: _as_argument(each) for name, each in kwargs.items()} if kwargs else kwargs
-        returned = function(*arguments, **keywords)
-        first = None
-        for each in (*arguments, *keywords.values()) if keywords else arguments:
-            if type(each) is View and each._node.anchored:
-                first = each._node.first
-                break
-        if isinstance(returned, (tuple, list)):
-            return _evaluate_all([_returned(function, r) for r in returned], out, stream, first)
-        if type(out) is tuple:
-            return _evaluate_all([_returned(function, returned)], out, stream, first)[0]
-        return evaluate_node(_returned(function, returned), out, stream, first=first)
+        return _call_fused(function, args, kwargs, out, stream)
 
     return fused
 
@@ -116,9 +106,29 @@ def explain(v: Any) -> str:
     return _evaluate.explain(node_of(v))
 
 
+def _call_fused(
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    out: Any,
+    stream: Any,
+) -> Any:
+    """Kept apart from the closure, whose globals travel with it when it is pickled by value."""
+    values = (*args, *kwargs.values()) if kwargs else args
+    arguments, first = _ext.viewed(values, ADAPTERS, input_step, View, _as_argument)
+    if kwargs:
+        kwargs = dict(zip(kwargs, arguments[len(args) :], strict=True))
+        del arguments[len(args) :]
+    returned = function(*arguments, **kwargs)
+    if isinstance(returned, (tuple, list)):
+        return _evaluate_all([_returned(function, r) for r in returned], out, stream, first)
+    if type(out) is tuple:
+        return _evaluate_all([_returned(function, returned)], out, stream, first)[0]
+    return evaluate_node(_returned(function, returned), out, stream, first=first)
+
+
 def _as_argument(value: Any) -> Any:
-    if type(value) is np.ndarray:
-        return View(read_array(value))
+    """For a value whose type has no adapter yet."""
     converts = hasattr(type(value), "__array__") and not isinstance(value, (View, np.generic))
     if not (converts or is_array(value)):
         return value
@@ -148,5 +158,6 @@ def _evaluate_all(
     outs = [None] * len(nodes) if out is None else out if isinstance(out, tuple | list) else [out]
     if len(outs) != len(nodes):
         raise ValueError(f"out must be a tuple of {len(nodes)}, one for each view, not {len(outs)}")
-    results = _evaluate.evaluate(nodes, list(map(destination_of, outs)), stream, first=first)
+    destinations = list(map(destination_of, outs))
+    results = _evaluate.evaluator.evaluate(nodes, destinations, stream, None, False, False, first)
     return tuple(new if given is None else given for given, new in zip(outs, results, strict=True))

@@ -12,16 +12,14 @@ def plan_for(
     outputs: list[Operand],
     chains: list[tuple[Step, ...]],
 ) -> FusedPlan:
-    """`FusedPlan.run` takes scalars in this order: the graph's, then host inputs on a device."""
+    """The plan takes scalars in this order: the graph's, then host inputs on a device."""
     expression = Expression()
     numbers = {
         node: expression.scalar(node.form.engine_type)
-        for node in graph.numbers
+        for node in graph.nodes
         if node.step.kind == "scalar"
     }
-    readers = {
-        graph.slot_of(node.first): node for node in graph.numbers if node.step.kind == "input"
-    }
+    readers = {graph.slot_of(node.first): node for node in graph.nodes if node.step.kind == "input"}
     slots = []
     for slot, operand in enumerate(inputs):
         engine_type = readers[slot].form.engine_type
@@ -32,7 +30,7 @@ def plan_for(
 
     # Each use of a node casts and broadcasts it anew, but the planner is told only once.
     known: dict[tuple[Step, tuple[int, ...]], int] = {}
-    for node in graph.numbers:
+    for node in graph.nodes:
         if node.step.kind == "input":
             numbers[node] = slots[graph.slot_of(node.first)]
         elif node.operands:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pyck._streams import NO_STREAM
+
 _LABELLED_LIBRARIES = ("xarray", "pandas")
 _NUMBERS = (int, float, complex, np.generic)
 
@@ -94,6 +96,6 @@ def _require_plain_items(items: Any, seen: set[int]) -> None:
         if isinstance(item, (list, tuple)):
             _require_plain_items(item, seen)
         elif isinstance(item, tensor):
-            library_of(item).inspect(item)
+            library_of(item).unpack(item, NO_STREAM)
         else:
             require_plain(item)

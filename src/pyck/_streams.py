@@ -48,12 +48,8 @@ def handle_of(stream: Any) -> int:
 
 def move_in_order(device: Device, source: Operand, destination: Operand, stream: int) -> None:
     """As `run_in_order`, for a move."""
-    borrowed = source.borrowed or destination.borrowed
-    if source.stream == stream == destination.stream and not borrowed:
-        device.move(source, destination, stream)
-    else:
-        operands = (source, destination)
-        run_in_order(device, operands, stream, lambda: device.move(source, destination, stream))
+    operands = (source, destination)
+    run_in_order(device, operands, stream, lambda: device.move(source, destination, stream))
 
 
 def run_in_order(

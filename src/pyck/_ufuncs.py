@@ -15,6 +15,7 @@ from pyck._arithmetic import (
     converted,
     loop_of,
     promoted,
+    rule,
     truth,
     typing_of,
     where,
@@ -26,9 +27,9 @@ Rule = Callable[..., Node]
 
 
 def rule_for(ufunc: np.ufunc) -> Rule:
-    if (rule := RULES.get(ufunc)) is None:
+    if ufunc not in RULES:
         raise TypeError(f"pyck has no {ufunc.__name__}: evaluate the view first")
-    return rule
+    return RULES[ufunc]
 
 
 def clip(x: Value, low: Value | None, high: Value | None) -> Node:
@@ -162,7 +163,7 @@ _ANGLES = (np.deg2rad, np.radians, np.rad2deg, np.degrees)
 
 RULES: dict[np.ufunc, Rule] = {
     **{
-        ufunc: _partial(apply, name, ufunc)
+        ufunc: rule(name, ufunc)
         for name in _ext.OPERATIONS
         if isinstance(ufunc := vars(np).get(name), np.ufunc)
     },
@@ -180,8 +181,8 @@ RULES: dict[np.ufunc, Rule] = {
     np.isfinite: _partial(_classify, np.isfinite, np.equal),
     np.fmin: _partial(_ignoring_nan, np.fmin, np.less_equal),
     np.fmax: _partial(_ignoring_nan, np.fmax, np.greater_equal),
-    np.fabs: _partial(apply, "absolute", np.fabs),
-    np.float_power: _partial(apply, "power", np.float_power),
+    np.fabs: rule("absolute", np.fabs),
+    np.float_power: rule("power", np.float_power),
     np.square: _square,
     np.reciprocal: _reciprocal,
     np.power: _power,

@@ -4,13 +4,13 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Literal, SupportsIndex
 
-from numpy import ndarray
 from numpy.typing import NDArray
 
 from pyck import _dask, _device_array, _ext, _loader, _moves, _patterns, _transfer
 from pyck._device_array import DeviceArray
 from pyck._dtypes import as_numpy_dtype
-from pyck._libraries import library_of
+from pyck._ext import Adapter
+from pyck._libraries import ADAPTERS, library_of
 from pyck._patterns import recipe_for
 from pyck._plain import is_dask
 from pyck._streams import (
@@ -23,6 +23,21 @@ from pyck._streams import (
 from pyck._view import View, evaluate_node, node_of
 
 Axes = Sequence[SupportsIndex] | NDArray[Any] | SupportsIndex | None
+
+
+def _adapter_of(array: Any) -> Adapter | None:
+    """None for what has no memory yet."""
+    return None if type(array) is View or is_dask(array) else library_of(array)
+
+
+_mover = _ext.Mover(
+    adapters=ADAPTERS,
+    adapter_of=_adapter_of,
+    cpu=_loader.cpu,
+    handle_of=handle_of,
+    move_in_order=move_in_order,
+    recipe_for=recipe_for,
+)
 
 
 def permute(
@@ -42,12 +57,7 @@ def permute(
     Returns:
         `out`, or else a new C-contiguous array of `x`'s library, on `x`'s device.
     """
-    if dtype is not None:
-        result = None
-    elif type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
-        result = _ext.move_ndarray(_loader.cpu(), x, axes, out, True, False)
-    else:
-        result = _move(x, out, stream, axes=axes, permuting=True)
+    result = _mover.permute(x, axes, out, stream) if dtype is None else None
     if result is None:
         if is_dask(x):
             return _dask.permute(x, axes, out, dtype, stream)
@@ -77,12 +87,7 @@ def copy(
     """
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    if dtype is not None:
-        result = None
-    elif type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
-        result = _ext.move_ndarray(_loader.cpu(), x, None, out, False, order == "F")
-    else:
-        result = _move(x, out, stream, fortran=order == "F")
+    result = _mover.copy(x, order == "F", out, stream) if dtype is None else None
     if result is None:
         if is_dask(x):
             return _dask.copy(x, out, dtype, order, stream)
@@ -104,13 +109,7 @@ def rearrange(
 
     `x`, `out`, `dtype`, `stream` and the result are as for `permute`.
     """
-    if dtype is not None:
-        result = None
-    elif type(x) is ndarray and stream is None and (out is None or type(out) is ndarray):
-        recipe = recipe_for(pattern, x.shape, lengths)
-        result = _ext.rearrange_ndarray(_loader.cpu(), x, recipe, out)
-    else:
-        result = _move(x, out, stream, rearranging=(pattern, lengths))
+    result = _mover.rearrange(x, pattern, lengths, out, stream) if dtype is None else None
     if result is None:
         if is_dask(x):
             return _dask.rearrange(x, pattern, lengths, out, dtype, stream)
@@ -148,58 +147,3 @@ def to_numpy(d: Any) -> NDArray[Any]:
         result = _transfer.download(source, source.device)
     array: NDArray[Any] = result.owner
     return array
-
-
-def _move(
-    x: Any,
-    out: Any,
-    stream: Any,
-    *,
-    axes: Axes = None,
-    permuting: bool = False,
-    rearranging: tuple[str, dict[str, Any]] | None = None,
-    fortran: bool = False,
-) -> Any:
-    """None, with nothing written, if the job is more than a move from one array to another."""
-    if type(x) is View or type(out) is View or is_dask(x):
-        return None
-    handle = NO_STREAM if stream is None else handle_of(stream)
-    library = library_of(x)
-    like = source = library.unpack(x, handle)
-    device = source.device
-    if device is not None:
-        handle = handle or source.stream or LEGACY_DEFAULT
-    elif out is not None and source.rank == 0:
-        return None  # A host scalar may fill a device's array.
-    elif stream is not None:
-        raise ValueError(f"stream={stream!r} was given, but the input is on the host")
-    if permuting:
-        source.permute(axes)
-    elif rearranging:
-        parts, axes, moved_parts, shape = recipe_for(rearranging[0], source.shape, rearranging[1])
-        like = source.with_shape(shape)
-
-    if out is None:
-        result = library.allocate(x, like, fortran, handle)
-    else:
-        library = library_of(out)
-        result = library.unpack_out(out, handle)
-        if not source.has_dtype_of(result):
-            return None
-        like.fit(result, not (permuting or rearranging))
-
-    destination = result
-    if rearranging and like.nbytes:
-        source.split(parts)
-        source.permute(axes)
-        destination = result.clone()
-        destination.split(moved_parts)
-    if device is None:
-        _loader.cpu().move(source, destination, NO_STREAM)
-    else:
-        move_in_order(device, source, destination, handle)
-
-    if out is None:
-        return library.wrap(x, result)
-    library.mark_written(out)
-    return out

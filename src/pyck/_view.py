@@ -6,10 +6,11 @@ from typing import Any, Literal, NoReturn, final
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck import _casts, _descriptors, _evaluate, _moves, _padding, _patterns, _ufuncs
+from pyck import _casts, _descriptors, _moves, _padding, _patterns, _ufuncs
 from pyck._arithmetic import Value
 from pyck._dtypes import parse_dtype
-from pyck._ext import Node, Source
+from pyck._evaluate import evaluator
+from pyck._ext import Node, Source, ViewBase
 from pyck._forms import engine_type_of, scalar
 from pyck._plain import require_plain_arithmetic
 from pyck._sources import read_array
@@ -31,16 +32,13 @@ def _reflected(ufunc: np.ufunc) -> Callable[["View", Any], "View"]:
 
 
 @final
-class View:
+class View(ViewBase):
     """An array that is described but not yet computed. `pyck.view` makes one.
 
     It is immutable, keeps its arrays alive, and reads them each time that it is evaluated.
     """
 
-    __slots__ = ("__weakref__", "_node")
-
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    __slots__ = ("__weakref__",)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -268,5 +266,5 @@ def evaluate_node(
     """One result, from a caller's `out` and `dtype`. The options are those of `evaluate`."""
     outs = (destination_of(out),)
     wanted = None if dtype is None else parse_dtype(dtype)
-    (result,) = _evaluate.evaluate((node,), outs, stream, wanted, broadcast, fortran, first)
+    (result,) = evaluator.evaluate((node,), outs, stream, wanted, broadcast, fortran, first)
     return result if out is None else out

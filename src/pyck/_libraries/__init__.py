@@ -5,26 +5,34 @@ from typing import Any
 
 import numpy as np
 
+from pyck import _loader
 from pyck._device_array import DeviceArray
-from pyck._libraries.base import Library
+from pyck._ext import Adapter, Ndarrays, Torch
 from pyck._libraries.cupy import CuPy
-from pyck._libraries.generic import AnyProducer, DeviceArrays, NumPy
+from pyck._libraries.generic import AnyProducer, DeviceArrays, NdarraySubclasses
 from pyck._libraries.jax import Jax
-from pyck._libraries.torch import Torch
+from pyck._streams import refuse_allocation_in_capture
 
-_FRAMEWORKS = (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax))
-_NUMPY = NumPy()
+
+def _torch(torch: Any) -> Torch:
+    return Torch(torch, _loader.cuda, refuse_allocation_in_capture)
+
+
+_FRAMEWORKS = (("torch", "Tensor", _torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax))
+_NDARRAY_SUBCLASSES = NdarraySubclasses()
 _ANY_PRODUCER = AnyProducer()
-_by_type: dict[type, Library] = {np.ndarray: _NUMPY, DeviceArray: DeviceArrays()}
+
+# Types that are known to be arrays and no more. Those of frameworks join as they are met.
+ADAPTERS: dict[type, Adapter] = {np.ndarray: Ndarrays(), DeviceArray: DeviceArrays()}
 
 
-def library_of(array: Any) -> Library:
-    if (library := _by_type.get(type(array))) is not None:
+def library_of(array: Any) -> Adapter:
+    if (library := ADAPTERS.get(type(array))) is not None:
         return library
     if isinstance(array, np.ndarray):
-        return _NUMPY
+        return _NDARRAY_SUBCLASSES
     for module_name, class_name, adapter in _FRAMEWORKS:
         module = sys.modules.get(module_name)
         if isinstance(array, getattr(module, class_name, ())):
-            return _by_type.setdefault(type(array), adapter(module))
+            return ADAPTERS.setdefault(type(array), adapter(module))
     return _ANY_PRODUCER

@@ -8,7 +8,7 @@ from pyck._libraries.base import Library
 from pyck._plain import as_ndarray, require_plain
 
 
-class NumPy(Library):
+class NdarraySubclasses(Library):
     def unpack(self, array: Any, stream: int) -> Operand:
         require_plain(array)
         return _ext.unpack_ndarray(array)

@@ -43,7 +43,7 @@ cdef class Backend:
     def compiler(self):
         return self.table.compiler.decode()
 
-    def device(self, index):
+    cpdef Device device(self, index):
         found = self.devices.get(index)
         if found is not None:
             return found

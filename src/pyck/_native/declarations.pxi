@@ -10,6 +10,12 @@ cdef extern from *:
     bint multiplication_overflows "__builtin_mul_overflow"(int64_t, int64_t, int64_t*)
 
 
+cdef extern from "Python.h":
+    # Unlike a call in Cython, these make no bound method and no tuple under the limited API.
+    object call_method "PyObject_CallMethodObjArgs"(object, object, ...)
+    object call_function "PyObject_CallFunctionObjArgs"(object, ...)
+
+
 cdef extern from "pyck/_native/cpu_level.hpp" namespace "pyck":
     int detect_x86_64_level "pyck::x86_64_level"()
 

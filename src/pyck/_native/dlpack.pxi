@@ -22,6 +22,8 @@ cdef extern from "Python.h":
 cdef enum:
     DLPACK_MAJOR = 1
     DLPACK_MINOR = 1
+    DLPACK_CPU = 1
+    DLPACK_CUDA = 2
     FLAG_READ_ONLY = 1
     FLAG_COPIED = 2
 
@@ -54,6 +56,26 @@ cdef struct DLManagedTensorVersioned:
     void (*deleter)(DLManagedTensorVersioned*) noexcept nogil
     uint64_t flags
     DLTensor tensor
+
+
+# The start of the table that a type may publish, for exchanges without a call in Python.
+cdef struct DLPackExchange:
+    uint32_t major
+    uint32_t minor
+    void* earlier_table
+    void* managed_functions[3]
+    # The description points into the array. Nonzero means that a Python error is set.
+    int (*describe)(PyObject*, DLTensor*) noexcept
+
+
+cdef const DLPackExchange* exchange_table_of(kind) except? NULL:
+    """Null unless the type has one that we can use. A table lasts as long as the process."""
+    cdef const DLPackExchange* table
+    capsule = getattr(kind, "__dlpack_c_exchange_api__", None)
+    if not PyCapsule_IsValid(capsule, "dlpack_exchange_api"):
+        return NULL
+    table = <DLPackExchange*>PyCapsule_GetPointer(capsule, "dlpack_exchange_api")
+    return table if table.major == DLPACK_MAJOR and table.describe else NULL
 
 
 @cython.final

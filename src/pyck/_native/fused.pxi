@@ -163,13 +163,13 @@ cdef class FusedPlan:
                 self.plan.supply_kernel(k, <void*><uintptr_t>kernel)
         self.has_kernels = True
 
-    def outputs_needing_temporary(self, list inputs not None, list outputs not None):
+    cdef list outputs_needing_temporary(self, list inputs, list outputs):
         cdef void* addresses[kMaxArrays]
         cdef int first = gather_addresses(inputs, outputs, addresses)
         cdef uint64_t bits = self.plan.outputs_needing_temporary(addresses) >> first
         return [k for k in range(len(outputs)) if bits >> k & 1]
 
-    def run(self, list inputs not None, list outputs not None, list scalars, uintptr_t stream):
+    cdef run(self, list inputs, list outputs, list scalars, uintptr_t stream):
         cdef void* addresses[kMaxArrays]
         cdef ScalarValue values[kMaxScalars]
         cdef Operand operand

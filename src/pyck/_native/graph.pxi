@@ -16,12 +16,13 @@ cdef extern from "numpy/arrayobject.h":
 
 
 @cython.final
+@cython.freelist(8)
 cdef class Source:
     cdef readonly object array
-    cdef readonly object library
+    cdef readonly Adapter library
     cdef readonly Operand seen
 
-    def __cinit__(self, array, library, Operand seen not None):
+    def __cinit__(self, array, Adapter library not None, Operand seen not None):
         self.array = array
         self.library = library
         self.seen = seen
@@ -30,8 +31,6 @@ cdef class Source:
         cdef Operand operand
         if writing:
             operand = self.library.unpack_out(self.array, stream)
-        elif type(self.array) is ndarray_type:
-            operand = unpack_ndarray(self.array)
         else:
             operand = self.library.unpack(self.array, stream)
         if not describes_same_array(operand, self.seen):
@@ -69,6 +68,7 @@ cdef class Step:
 
 
 @cython.final
+@cython.freelist(32)
 cdef class Node:
     cdef readonly Step step
     cdef readonly object form
@@ -77,6 +77,7 @@ cdef class Node:
     cdef readonly Source first
     cdef readonly bint anchored
     cdef int depth
+    cdef Py_ssize_t number  # In the last graph that it was part of.
     # Upper bounds, which count shared operands again. They are made exact when they pass a limit.
     cdef int nodes, arrays, scalars
 
@@ -111,7 +112,7 @@ cdef Node new_node(Step step, tuple operands):
     return node
 
 
-cpdef int require_same_device(Operand first, Operand second) except -1:
+cdef int require_same_device(Operand first, Operand second) except -1:
     if first.device is second.device:
         return 0
     raise ValueError(
@@ -122,7 +123,7 @@ cpdef int require_same_device(Operand first, Operand second) except -1:
 
 cdef int recount(Node node) except -1:
     cdef Graph graph = Graph([node])
-    node.nodes = len(graph.numbers)
+    node.nodes = len(graph.nodes)
     node.arrays = len(graph.sources)
     node.scalars = len(graph.scalars)
     return 0
@@ -141,10 +142,13 @@ cdef Node extend(Node node, tuple steps):
     return node
 
 
-def input_node(Step step not None, Source source not None):
-    cdef Node node = new_node(step, ())
-    node.first = source
-    node.anchored = source.seen.rank > 0 or source.seen.device is not None
+cpdef Node input_node(step_for, array, Adapter library):
+    cdef Operand seen = library.inspect(array)
+    shape = as_tuple(seen.lengths, seen.rank)
+    step = call_function(step_for, <PyObject*>shape, <PyObject*>seen.dtype, NULL)
+    cdef Node node = new_node(<Step?>step, ())
+    node.first = Source.__new__(Source, array, library, seen)
+    node.anchored = seen.rank > 0 or seen.device is not None
     node.arrays = 1
     return node
 
@@ -156,46 +160,64 @@ cpdef Node scalar_node(Step step, bytes value):
     return node
 
 
-def combine_by(recipe_for, operation, like, *operands):
-    typings = [(<Node>each).form if type(each) is Node else type(each) for each in operands]
-    step, preparations = recipe_for(operation, like, *typings)
-    return combine(step, preparations, operands)
+@cython.final
+cdef class Rule:
+    cdef object recipe_for, operation, like
+
+    def __cinit__(self, recipe_for, operation, like):
+        self.recipe_for = recipe_for
+        self.operation = operation
+        self.like = like
+
+    def __call__(self, first, second=None, /):
+        typing = typing_of(first)
+        other = None if second is None else typing_of(second)
+        step, preparations = call_function(
+            self.recipe_for, <PyObject*>self.operation, <PyObject*>self.like, <PyObject*>typing,
+            <PyObject*>NULL if second is None else <PyObject*>other, NULL
+        )
+        return combine(step, preparations, (first,) if second is None else (first, second))
+
+
+cdef typing_of(operand):
+    return (<Node>operand).form if type(operand) is Node else type(operand)
 
 
 cpdef Node combine(Step step, tuple preparations, tuple operands):
-    cdef list prepared = []
+    cdef tuple prepared = PyTuple_New(len(operands))
+    cdef Node node
     cdef Py_ssize_t position
     cdef cnp.dtype dtype
     cdef ScalarValue item
     for position in range(len(operands)):
         operand, preparation = operands[position], preparations[position]
         if type(operand) is Node:
-            prepared.append(extend(<Node>operand, preparation))
+            node = extend(<Node>operand, preparation)
         else:
             dtype = (<Step?>preparation).form.held
             PyArray_Pack(dtype, &item, operand)
             value = (<char*>&item)[:cnp.PyDataType_ELSIZE(dtype)]
-            prepared.append(scalar_node(preparation, value))
-    return new_node(step, tuple(prepared))
+            node = scalar_node(preparation, value)
+        Py_INCREF(node)  # The tuple steals a reference.
+        PyTuple_SetItem(prepared, position, node)
+    return new_node(step, prepared)
 
 
 @cython.final
 cdef class Graph:
-    cdef readonly dict numbers
+    cdef readonly list nodes
     cdef readonly list sources
     cdef readonly list scalars
-    cdef dict inputs
     cdef vector[int64_t] structure
 
     def __cinit__(self, list roots not None):
-        self.numbers = {}
+        self.nodes = []
         self.sources = []
         self.scalars = []
-        self.inputs = {}
         self.structure.reserve(128)
         for root in roots:
             self.structure.push_back(-1 - self.number(root))
-        if len(self.numbers) > kMaxNodes:
+        if len(self.nodes) > kMaxNodes:
             raise past_limit("steps", kMaxNodes)
         if len(self.sources) + len(roots) > kMaxArrays:
             raise past_limit("arrays, its results included", kMaxArrays)
@@ -203,12 +225,11 @@ cdef class Graph:
             raise past_limit("scalars", kMaxScalars)
 
     cdef int64_t number(self, Node node) except -1:
-        """Recurses in C only, and no deeper than the limit."""
+        """Recurses no deeper than the limit. It runs no Python code, so no graph comes between."""
         cdef int64_t operands[3]
         cdef int count = 0, position
-        known = self.numbers.get(node)
-        if known is not None:
-            return known
+        if node.number < len(self.nodes) and self.nodes[node.number] is node:
+            return node.number
         for operand in node.operands:
             operands[count] = self.number(operand)
             count += 1
@@ -220,32 +241,27 @@ cdef class Graph:
         self.structure.push_back(<int64_t><void*>node.step)
         for position in range(count):
             self.structure.push_back(operands[position])
-        known = self.numbers[node] = len(self.numbers)
-        return known
+        node.number = len(self.nodes)
+        self.nodes.append(node)
+        return node.number
 
     cpdef int slot_of(self, Source source) except -1:
         cdef Source other
-        slot = self.inputs.setdefault(<uintptr_t><void*>source.array, len(self.sources))
-        if slot < len(self.sources):
+        cdef int slot
+        for slot in range(len(self.sources)):
             other = self.sources[slot]
+            if other.array is not source.array:
+                continue
             if other is not source and not describes_same_array(other.seen, source.seen):
                 raise ValueError(
                     f"an array was {summary(other.seen)} in one view, and {summary(source.seen)} "
                     "in another. Make the views again."
                 )
-        else:
-            self.sources.append(source)
-        return slot
+            return slot
+        self.sources.append(source)
+        return len(self.sources) - 1
 
-    def unpack(self, uintptr_t stream, Source known, Operand known_operand):
-        cdef Source source
-        return [
-            known_operand if known is not None and source.array is known.array
-            else source.unpack(0 if source.seen.device is None else stream, False)
-            for source in self.sources
-        ]
-
-    def key(self, Device device, list operands not None, list chains not None):
+    cdef bytes key(self, Device device, list operands, list chains):
         cdef vector[int64_t] words
         cdef Operand operand
         cdef int axis

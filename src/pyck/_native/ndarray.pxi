@@ -1,7 +1,6 @@
 # NumPy arrays, through NumPy's C API.
 
 cimport numpy as cnp
-from cpython.ref cimport Py_INCREF
 
 import numpy as np
 
@@ -65,37 +64,22 @@ cdef Operand allocate_host_bytes(Operand like):
     return like.packed(<uintptr_t>cnp.PyArray_DATA(array), False, None, 0, array)
 
 
-def move_ndarray(Device cpu not None, x, axes, out, bint permute, bint fortran):
-    cdef Operand source = unpack_ndarray(x)
-    cdef Operand destination
-    if permute:
-        source.permute(axes)
-    if out is None:
-        destination = allocate_ndarray(source, source.dtype, fortran)
-    else:
-        destination = unpack_ndarray_out(out)
-        if not same_dtype(source.dtype, destination.dtype):
-            return None
-        source.fit(destination, not permute)
-    cpu.move(source, destination, 0)
-    return destination.owner
+@cython.final
+cdef class Ndarrays(Adapter):
+    cpdef Operand unpack(self, array, uintptr_t stream):
+        return unpack_ndarray(<cnp.ndarray?>array)
 
+    cpdef Operand inspect(self, array):
+        return self.unpack(array, 0)
 
-def rearrange_ndarray(Device cpu not None, x, tuple recipe not None, out):
-    parts, axes, moved_parts, shape = recipe
-    cdef Operand source = unpack_ndarray(x)
-    cdef Operand like = source.with_shape(shape)
-    cdef Operand destination
-    if out is None:
-        destination = allocate_ndarray(like, source.dtype, False)
-    else:
-        destination = unpack_ndarray_out(out)
-        if not same_dtype(source.dtype, destination.dtype):
-            return None
-        like.fit(destination, False)
-    if like.count_bytes():
-        source.split(parts)
-        source.permute(axes)
-        destination.split(moved_parts)
-        cpu.move(source, destination, 0)
-    return destination.owner
+    cpdef Operand unpack_out(self, array, uintptr_t stream):
+        return unpack_ndarray_out(<cnp.ndarray?>array)
+
+    cpdef mark_written(self, array):
+        pass
+
+    cpdef Operand allocate(self, first, Operand like, bint fortran, uintptr_t stream):
+        return allocate_ndarray(like, like.dtype, fortran)
+
+    cpdef wrap(self, first, Operand result):
+        return result.owner

@@ -1,7 +1,7 @@
 # Operand: strided memory, whichever library it came from.
 
-from cpython.ref cimport PyObject
-from cpython.tuple cimport PyTuple_GetItem, PyTuple_Size
+from cpython.ref cimport Py_INCREF, PyObject
+from cpython.tuple cimport PyTuple_GetItem, PyTuple_New, PyTuple_SetItem, PyTuple_Size
 
 from numpy.exceptions import AxisError
 
@@ -14,7 +14,23 @@ cdef double ADDRESS_SPACE_BYTES = 2.0**56
 
 
 cdef tuple as_tuple(const int64_t* values, int count):
-    return tuple([values[axis] for axis in range(count)])
+    cdef tuple result = PyTuple_New(count)
+    cdef object value
+    cdef int axis
+    for axis in range(count):
+        value = values[axis]
+        Py_INCREF(value)  # The tuple steals a reference.
+        PyTuple_SetItem(result, axis, value)
+    return result
+
+
+cdef void pack_strides(const int64_t* lengths, int rank, int64_t stride, bint fortran,
+                       int64_t* strides) noexcept:
+    cdef int step, axis
+    for step in range(rank):
+        axis = step if fortran else rank - 1 - step
+        strides[axis] = stride
+        stride *= max(lengths[axis], 1)
 
 
 cdef tuple axes_as_tuple(axes):
@@ -69,7 +85,7 @@ def permutation(tuple shape not None, axes):
     return as_tuple(order, rank)
 
 
-def blank_operand(tuple shape not None, dtype, Device device, uintptr_t stream):
+cpdef Operand blank_operand(tuple shape, dtype, Device device, uintptr_t stream):
     cdef Operand item = Operand.__new__(Operand)
     item.data = 256
     item.item_bytes = dtype.itemsize
@@ -81,6 +97,7 @@ def blank_operand(tuple shape not None, dtype, Device device, uintptr_t stream):
 
 @cython.final
 @cython.no_gc
+@cython.freelist(16)
 cdef class Operand:
     cdef readonly uintptr_t data
     cdef readonly int64_t item_bytes
@@ -96,30 +113,41 @@ cdef class Operand:
 
     def __init__(self, uintptr_t data, shape, strides, int64_t stride_unit, int64_t item_bytes,
                  dtype, Device device, uintptr_t stream, owner):
-        cdef Py_ssize_t rank = len(shape)
-        cdef int axis
-        if rank > kMaxRank:
-            raise ValueError(f"the array has {rank} axes, but the limit is {kMaxRank}")
+        cdef int64_t lengths[kMaxRank]
+        cdef int64_t steps[kMaxRank]
+        cdef Py_ssize_t rank = len(shape), axis
         if strides is not None and len(strides) != rank:
             raise ValueError(f"strides {strides} do not match shape {shape}")
+        for axis in range(min(rank, kMaxRank)):
+            lengths[axis] = shape[axis]
+            steps[axis] = 0 if strides is None else strides[axis]
         self.data = data
         self.item_bytes = item_bytes
-        self.rank = rank
         self.dtype = dtype
         self.device = device
         self.stream = stream
         self.owner = owner
+        self.lay_out(rank, lengths, <int64_t*>NULL if strides is None else steps, stride_unit)
+
+    cdef int lay_out(self, Py_ssize_t rank, const int64_t* lengths, const int64_t* strides,
+                     int64_t unit) except -1:
+        """Null strides mean C order. Requires: the address and the item's size are set."""
+        cdef int axis
+        if rank > kMaxRank:
+            raise ValueError(f"the array has {rank} axes, but the limit is {kMaxRank}")
+        self.rank = rank
         for axis in range(rank):
-            self.lengths[axis] = shape[axis]
-        if self.count_bytes() and not data:
-            raise ValueError(f"the array of shape {self.shape} has no memory: its pointer is null")
-        if strides is None:
+            self.lengths[axis] = lengths[axis]
+        self.require_memory()
+        if not strides:
             self.pack(False)
-            return
+            return 0
         for axis in range(rank):
-            if multiplication_overflows(strides[axis], stride_unit, &self.byte_strides[axis]):
-                raise ValueError(f"strides {strides} of {stride_unit} bytes do not fit in 63 bits")
-        self.require_addressable()
+            if multiplication_overflows(strides[axis], unit, &self.byte_strides[axis]):
+                raise ValueError(
+                    f"strides {as_tuple(strides, rank)} of {unit} bytes do not fit in 63 bits"
+                )
+        return self.require_addressable()
 
     cdef int require_addressable(self) except -1:
         cdef double span = 0
@@ -131,6 +159,11 @@ cdef class Operand:
                 f"shape {self.shape} with strides of {self.strides} bytes reaches beyond any "
                 "address space"
             )
+        return 0
+
+    cdef int require_memory(self) except -1:
+        if self.count_bytes() and not self.data:
+            raise ValueError(f"the array of shape {self.shape} has no memory: its pointer is null")
         return 0
 
     @property
@@ -169,12 +202,7 @@ cdef class Operand:
         return 0 if empty else span
 
     cdef void pack(self, bint fortran) noexcept:
-        cdef int64_t stride = self.item_bytes
-        cdef int step, axis
-        for step in range(self.rank):
-            axis = step if fortran else self.rank - 1 - step
-            self.byte_strides[axis] = stride
-            stride *= max(self.lengths[axis], 1)
+        pack_strides(self.lengths, self.rank, self.item_bytes, fortran, self.byte_strides)
 
     cpdef Operand packed(self, uintptr_t data, bint fortran, Device device, uintptr_t stream,
                          owner):
@@ -251,9 +279,6 @@ cdef class Operand:
         result.pack(False)
         return result
 
-    def has_dtype_of(self, Operand other not None):
-        return same_dtype(self.dtype, other.dtype)
-
     def first_item(self):
         return (<char*>self.data)[:self.item_bytes]
 
@@ -302,6 +327,15 @@ cdef class Operand:
             self.lengths[axis] = other.lengths[axis]
             self.byte_strides[axis] = strides[axis]
         return True
+
+
+cdef bint need_ordering(operands, uintptr_t stream) except -1:
+    """Whether one of them is borrowed, or belongs to another stream."""
+    cdef Operand each
+    for each in operands:
+        if each.borrowed or each.stream not in (0, stream):
+            return True
+    return False
 
 
 cdef bint same_dtype(first, second) except -1:

@@ -1,0 +1,64 @@
+# Evaluator: the steps that every evaluation takes. What is rare or slow goes back to Python.
+
+@cython.final
+cdef class Evaluator:
+    cdef object astype, fit_into, handle_of, source_of_out
+    cdef Runner runner
+
+    def __cinit__(self, *, Runner runner not None, astype, fit_into, handle_of, source_of_out):
+        self.runner = runner
+        self.astype = astype
+        self.fit_into = fit_into
+        self.handle_of = handle_of
+        self.source_of_out = source_of_out
+
+    def evaluate(self, nodes, outs, stream, dtype, broadcast, bint fortran, Source first, /):
+        cdef Place place = self.place_of(nodes, outs, stream)
+        cdef list roots = [], outputs = [], chains = [], made = [], results = []
+        cdef bint may_overlap = False
+        cdef Node node
+        cdef Source home
+        cdef Operand output
+        for node in nodes:
+            out = outs[len(made)]
+            if out is None:
+                if dtype is not None or node.form.held is not node.form.dtype:
+                    node = self.astype(node, node.form.dtype if dtype is None else dtype)
+                home = place.home_for(node, first)
+                output, chain = place.allocate(home, node.form, fortran), ()
+            else:
+                node, home, output, chain = self.fit_into(node, out, place, dtype, broadcast)
+                may_overlap = True
+            made.append((home, output, out is None))
+            if node.form.nbytes:
+                roots.append(node)
+                outputs.append(output)
+                chains.append(chain)
+        if roots:
+            self.runner.run(self.runner.planned(place, roots, outputs, chains), may_overlap)
+        for home, output, is_new in made:
+            if not is_new:
+                home.library.mark_written(home.array)
+        for home, output, is_new in made:
+            results.append(home.library.wrap(home.array, output) if is_new else None)
+        return results
+
+    cpdef Place place_of(self, nodes, outs, stream):
+        cdef uintptr_t handle = 0 if stream is None else self.handle_of(stream)
+        cdef Source source = None
+        cdef Node node
+        cdef Place place = Place.__new__(Place)
+        for node in nodes:
+            if node.anchored:
+                source = node.first if source is None else source
+                require_same_device(source.seen, node.first.seen)
+        if source is None:
+            for out in outs:
+                if out is not None:
+                    source = self.source_of_out(out)
+                    break
+        if source is not None and source.seen.device is not None:
+            place.settle_beside(source, handle)
+        elif stream is not None:
+            raise ValueError(f"stream={stream!r} was given, but the input is on the host")
+        return place

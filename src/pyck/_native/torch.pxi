@@ -1,0 +1,206 @@
+# torch tensors. DLPack's table of C functions describes one fastest, where torch has that table.
+# It tells nothing of gradients or lazy signs, so attributes are read for those.
+
+from cpython.exc cimport PyErr_Clear
+
+# torch has no one class for it: only its CUDA allocator raises torch.OutOfMemoryError.
+cdef tuple OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
+
+
+@cython.final
+cdef class TensorType:
+    """What one of torch's dtypes is to us."""
+
+    cdef object dtype
+    cdef int64_t item_bytes
+    cdef bint is_complex
+
+
+@cython.final
+cdef class Torch(Adapter):
+    cdef object torch, tensor_class, parameter_class, strided, forward_ad, increment_version
+    cdef object current_device, current_stream, empty_on_cpu, empty_on_cuda
+    cdef object is_tracing, dispatch_modes, cuda, refuse_allocation_in_capture
+    cdef const DLPackExchange* exchange
+    cdef Backend backend
+    cdef dict types, torch_dtypes
+
+    def __cinit__(self, torch, cuda, refuse_allocation_in_capture):
+        self.torch = torch
+        self.tensor_class, self.parameter_class = torch.Tensor, torch.nn.Parameter
+        self.strided = torch.strided
+        self.forward_ad = torch.autograd.forward_ad
+        self.increment_version = torch.autograd.graph.increment_version
+        self.is_tracing = torch._C._is_tracing
+        self.dispatch_modes = torch._C._len_torch_dispatch_stack
+        self.exchange = exchange_table_of(torch.Tensor)
+        # These are what torch.compile's own code calls. Each has a slower, public equivalent.
+        self.current_device = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
+        self.current_stream = getattr(
+            torch._C,
+            "_cuda_getCurrentRawStream",
+            lambda index: torch.cuda.current_stream(index).cuda_stream,
+        )
+        guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+        self.empty_on_cpu = getattr(guards, "_empty_strided_cpu", None)
+        self.empty_on_cuda = getattr(guards, "_empty_strided_cuda", None)
+        self.cuda = cuda
+        self.refuse_allocation_in_capture = refuse_allocation_in_capture
+        self.types = {}
+        self.torch_dtypes = {}
+
+    cpdef Operand unpack(self, array, uintptr_t stream):
+        self.refuse_tracing()
+        cdef Operand operand = self.inspect(array)
+        cdef uintptr_t offset = call_method(array, "storage_offset", NULL)
+        if operand.data == offset * operand.item_bytes:  # A view of a storage that was freed.
+            operand.data = 0
+            operand.require_memory()
+        if operand.device is not None:
+            index = <object>operand.device.index
+            operand.stream = call_function(self.current_stream, <PyObject*>index, NULL)
+            operand.stream = operand.stream or LEGACY_DEFAULT_STREAM
+        return operand
+
+    cpdef Operand inspect(self, array):
+        cdef TensorType item = self.type_of(array)
+        self.require_plain_values(array, item)
+        return self.memory_of(array, item)
+
+    cpdef Operand unpack_out(self, array, uintptr_t stream):
+        return self.unpack(array, stream)
+
+    cpdef mark_written(self, array):
+        call_function(self.increment_version, <PyObject*>array, NULL)
+
+    cpdef Operand allocate(self, first, Operand like, bint fortran, uintptr_t stream):
+        cdef int64_t steps[kMaxRank]
+        empty = self.empty_on_cpu
+        if like.device is not None:
+            if stream != like.stream:
+                self.refuse_allocation_in_capture(like.device, stream)
+            is_current = <int>call_function(self.current_device, NULL) == like.device.index
+            empty = self.empty_on_cuda if is_current else None
+        pack_strides(like.lengths, like.rank, 1, fortran, steps)
+        shape, strides = as_tuple(like.lengths, like.rank), as_tuple(steps, like.rank)
+        dtype = self.torch_dtype(like.dtype)
+        try:
+            if empty is None:
+                result = first.new_empty_strided(shape, strides, dtype=dtype)
+            else:
+                result = empty(shape, strides, dtype)
+        except RuntimeError as error:
+            if any([words in str(error) for words in OUT_OF_MEMORY]):
+                raise MemoryError(f"cannot allocate {like.nbytes} bytes: {error}") from None
+            raise
+        data = call_method(result, "data_ptr", NULL)
+        return like.packed(data, fortran, like.device, like.stream, result)
+
+    cpdef wrap(self, first, Operand result):
+        return result.owner
+
+    cdef Operand memory_of(self, array, TensorType item):
+        cdef Operand operand = Operand.__new__(Operand)
+        cdef DLTensor tensor
+        operand.dtype = item.dtype
+        operand.item_bytes = item.item_bytes
+        operand.owner = array
+        if self.describe(array, &tensor):
+            if tensor.device_type == DLPACK_CUDA:
+                operand.device = self.device(tensor.device_id)
+            operand.data = <uintptr_t>tensor.data + tensor.byte_offset
+            operand.lay_out(tensor.ndim, tensor.shape, tensor.strides, item.item_bytes)
+            return operand
+        if array.layout is not self.strided or array.is_nested:
+            kind = "nested" if array.is_nested else array.layout
+            raise TypeError(f"a {kind} tensor has no strided memory: make it dense first")
+        if not (array.is_cuda or array.is_cpu):
+            raise ValueError(f"the tensor is on {array.device}, but pyck serves the CPU and CUDA")
+        device = self.device(array.get_device()) if array.is_cuda else None
+        try:
+            data = array.data_ptr()
+        except RuntimeError as error:
+            raise TypeError(
+                "the tensor has no memory of its own: call pyck outside torch.func and vmap"
+            ) from error
+        size = item.item_bytes
+        return Operand(data, array.shape, array.stride(), size, size, item.dtype, device, 0, array)
+
+    cdef bint describe(self, array, DLTensor* tensor) noexcept:
+        """False unless the table is there, and finds strided memory on a device of ours."""
+        if not self.exchange:
+            return False
+        if self.exchange.describe(<PyObject*>array, tensor):
+            PyErr_Clear()
+            return False
+        return tensor.device_type in (DLPACK_CPU, DLPACK_CUDA)
+
+    cdef Device device(self, index):
+        if self.backend is None:
+            self.backend = self.cuda()
+        self.backend.require_enabled()
+        return self.backend.device(index)
+
+    cdef require_plain_values(self, tensor, TensorType item):
+        if (
+            <long>getattr(self.forward_ad, "_current_level", 0) >= 0
+            and self.forward_ad.unpack_dual(tensor).tangent is not None
+        ):
+            raise ValueError(
+                "the tensor has a forward-mode gradient, which pyck would lose: "
+                "pass tensor.detach()"
+            )
+        if tensor.requires_grad and self.torch.is_grad_enabled():
+            raise ValueError(
+                "the tensor requires grad, which pyck does not record: "
+                "pass tensor.detach(), or call under torch.no_grad()"
+            )
+        if call_method(tensor, "is_neg", NULL) or (item.is_complex and tensor.is_conj()):
+            raise ValueError(
+                "the tensor is a lazy conjugate or negation of its memory: "
+                "pass tensor.resolve_conj().resolve_neg()"
+            )
+
+    cdef refuse_tracing(self):
+        if call_function(self.is_tracing, NULL) or (
+            call_function(self.dispatch_modes, NULL) and self.is_making_graph()
+        ):
+            raise TypeError(
+                "torch is tracing, and its graph would leave out what pyck writes: "
+                "call pyck outside the traced code, or wrap it with torch.library.custom_op"
+            )
+
+    cdef bint is_making_graph(self) except -1:
+        """Whether make_fx or fake tensors are in force, unlike the modes that only observe."""
+        keys, mode_for = self.torch._C._TorchDispatchModeKey, self.torch._C._get_dispatch_mode
+        return mode_for(keys.PROXY) is not None or mode_for(keys.FAKE) is not None
+
+    cdef TensorType type_of(self, tensor):
+        if type(tensor) is not self.tensor_class and type(tensor) is not self.parameter_class:
+            raise TypeError(
+                f"a {type(tensor).__name__} may mean more than its memory holds: "
+                "pass a plain torch.Tensor"
+            )
+        cdef TensorType item = self.types.get(tensor.dtype)
+        if item is not None:
+            return item
+        if tensor.is_quantized:
+            raise TypeError(
+                f"the scale of a quantized tensor ({tensor.dtype}) would be lost: "
+                "pass tensor.dequantize() or tensor.int_repr()"
+            )
+        item = TensorType()
+        name = str(tensor.dtype).removeprefix("torch.")
+        item.dtype = np.dtype(name) if hasattr(np, name) else name
+        item.item_bytes = tensor.itemsize
+        item.is_complex = tensor.dtype.is_complex
+        return self.types.setdefault(tensor.dtype, item)
+
+    cdef torch_dtype(self, dtype):
+        found = self.torch_dtypes.get(dtype)
+        if found is None:
+            found = getattr(self.torch, str(dtype), None)
+            if not isinstance(found, self.torch.dtype):
+                raise TypeError(f"torch has no dtype {dtype}, so the result cannot be a tensor")
+            self.torch_dtypes[dtype] = found
+        return found
