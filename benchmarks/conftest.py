@@ -26,7 +26,15 @@ from results import COPY, FRESH, PYCK, Results
 Case = Permute | FusedJob
 
 # Each suite but those of permutes has a file of its name.
-SUITES = (*PERMUTE_SUITES, *([FUSED] if torch else []), "sizes", "calls", "ck_tile", "dual_kernel")
+SUITES = (
+    *PERMUTE_SUITES,
+    *([FUSED] if torch else []),
+    "sizes",
+    "calls",
+    "ck_tile",
+    "dask_chunks",
+    "dual_kernel",
+)
 
 # A contender gets this many times the copy's time, so that a slow one makes fewer calls.
 _PATIENCE = 2
