@@ -54,3 +54,13 @@ def test_gaps_between_output_rows_are_kept(native_backend):
 
 def test_transpose_in_place(native_backend):
     check_move(native_backend, Move((2500, 2301), (1, 0), 4, shared_buffer=True, threads=2))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "itemsize"),
+    [((200_003, 421), (1, 0), 1), ((30_011, 5, 331), (2, 1, 0), 2), ((110_017, 211), (1, 0), 4)],
+)
+def test_tall_matrices_are_taken_in_bands(best_native_backend, shape, axes, itemsize):
+    """A GPU then turns to the source's next columns part of the way along each run."""
+    out = Layout(before=GUARD_BYTES + itemsize)
+    check_move(best_native_backend, Move(shape, axes, itemsize, out=out))

@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 /* Raise it with any change to these tables, to an instance list or to an instance's argument. */
-#define PYCK_ABI_VERSION 1
+#define PYCK_ABI_VERSION 2
 
 typedef enum pyck_status {
   PYCK_OK = 0,
@@ -25,7 +25,6 @@ typedef enum pyck_target { PYCK_TARGET_CPU = 0, PYCK_TARGET_CUDA = 1 } pyck_targ
 typedef struct pyck_machine {
   int64_t core_cache_bytes;   /* a core's private cache, or a multiprocessor's shared memory */
   int64_t shared_cache_bytes; /* the last-level cache */
-  int32_t multiprocessors;    /* 0 on the CPU, where each launch names its threads */
 } pyck_machine;
 
 /* Lets the caller stop a long call. One watch serves all the jobs of the call. */

@@ -3,16 +3,12 @@
 #include <limits>
 
 #include "backends/cuda/instances.hpp"
-#include "planner/cuda_lds_plan.hpp"
+#include "planner/lds/lds_plan.hpp"
 
 namespace pyck::cuda {
 namespace {
 
 constexpr int64_t kVectorBytes = 16;
-
-std::int32_t row_of(const Instance& instance) {
-  return std::ranges::find(instances, instance) - instances.begin();
-}
 
 /// Whether 32 bits hold every offset, in items, with room for `spare` more.
 bool fits_32_bits(const Layout& layout, int64_t spare) {
@@ -105,9 +101,7 @@ std::string describe(std::int32_t row) {
     case Kernel::Lds:
       break;
   }
-  return "GridwiseLdsPermute, " + items + ", " + std::to_string(instance.load_bytes) +
-         "-byte loads, " + std::to_string(instance.store_bytes) +
-         (instance.ragged ? "-byte ragged stores" : "-byte stores");
+  return "GridwiseLdsPermute, " + items;
 }
 
 }  // namespace pyck::cuda

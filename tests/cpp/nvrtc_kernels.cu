@@ -32,7 +32,7 @@ template __global__ void kernel_batched_elementwise<Gridwise>(const __grid_const
                                                               Outs, Map, Gelu, index_t,
                                                               detail::BatchStrides<1>,
                                                               detail::BatchStrides<1>);
-template __global__ void kernel_lds_permute<GridwiseLdsPermute<half_t, half_t, Move, 16, 8, false>>(
+template __global__ void kernel_lds_permute<GridwiseLdsPermute<half_t, half_t, Move>>(
     const __grid_constant__ LdsPermuteProblem, const half_t*, half_t*, Move);
 
 __global__ void threadwise(Desc desc, const float* in, float* out) {

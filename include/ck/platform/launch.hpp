@@ -2,10 +2,12 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
-#include "ck/platform/target.hpp"
+#include "ck/platform/thread.hpp"
 
 #if defined(CK_CUDA_COMPILER)
 #include <cuda_runtime.h>
@@ -32,6 +34,9 @@ struct LaunchShape {
   dim3 grid_size;
   dim3 block_size;
   size_t shared_bytes = 0;
+  /// The GPU may set the kernel going while the one before it finishes. Requires: every thread
+  /// calls await_earlier_kernels() before it touches global memory.
+  bool starts_early = false;
 };
 
 namespace detail {
@@ -68,6 +73,18 @@ class Event {
  private:
   cudaEvent_t handle_;
 };
+
+inline bool kernel_can_start_early(const void* kernel) {
+  thread_local std::map<std::pair<int, const void*>, bool> known;
+  int device = 0;
+  check(cudaGetDevice(&device));
+  if (const auto found = known.find({device, kernel}); found != known.end()) return found->second;
+  int driver = 0;
+  cudaFuncAttributes attributes{};
+  check(cudaDriverGetVersion(&driver));
+  check(cudaFuncGetAttributes(&attributes, kernel));
+  return known[{device, kernel}] = can_start_early(attributes.ptxVersion, driver);
+}
 #endif
 }  // namespace detail
 
@@ -84,8 +101,17 @@ void launch(void (*kernel)(Params...), const LaunchShape& shape, [[maybe_unused]
                                static_cast<int>(shape.shared_bytes)));
   }
   const void* addresses[] = {&args..., nullptr};
-  check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), shape.grid_size, shape.block_size,
-                         const_cast<void**>(addresses), shape.shared_bytes, stream));
+  const void* const function = reinterpret_cast<const void*>(kernel);
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{shape.grid_size,
+                                  shape.block_size,
+                                  shape.shared_bytes,
+                                  stream,
+                                  &early,
+                                  shape.starts_early && detail::kernel_can_start_early(function)};
+  check(cudaLaunchKernelExC(&config, function, const_cast<void**>(addresses)));
 #else
   EmulatedGrid::Run(shape.grid_size, shape.block_size, shape.shared_bytes,
                     [&] { kernel(args...); });

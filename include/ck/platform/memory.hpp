@@ -96,18 +96,14 @@ CK_HOST_DEVICE T* in_global_memory(T* address) {
   return address;
 }
 
-/// Starts a copy of 4, 8 or 16 aligned bytes from global to shared memory, bypassing registers.
-template <index_t Bytes>
+/// Starts a copy of 16 aligned bytes from global to shared memory, bypassing registers. It brings
+/// their whole line into the second-level cache, for whoever reads on from there.
 CK_HOST_DEVICE void start_copy_to_shared(void* shared, const void* global) {
 #if defined(CK_CUDA_DEVICE) && __CUDA_ARCH__ >= 800
   const auto to = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
-  if constexpr (Bytes == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global));
-  } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(Bytes));
-  }
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(global));
 #else
-  store(shared, load<bits_t<Bytes>>(global));
+  store(shared, load<bits_t<16>>(global));
 #endif
 }
 

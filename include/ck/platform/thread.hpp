@@ -55,6 +55,18 @@ CK_HOST_DEVICE void synchronise_block() {
 #endif
 }
 
+/// In a launch that starts early, waits until the work queued before it is done and visible.
+CK_HOST_DEVICE void await_earlier_kernels() {
+#if defined(CK_CUDA_DEVICE) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Only code compiled for sm_90 or later can wait so, and a graph can hold that from CUDA 12.3 on.
+CK_HOST_DEVICE constexpr bool can_start_early(int ptx_version, int driver_version) {
+  return ptx_version >= 90 && driver_version >= 12030;
+}
+
 /// The shared memory that the launch asked for, aligned to 16 bytes.
 CK_HOST_DEVICE char* dynamic_shared_memory() {
 #if defined(CK_CUDA_DEVICE)

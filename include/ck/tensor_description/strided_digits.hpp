@@ -7,6 +7,9 @@
 
 namespace ck {
 
+/// Digits that are all single steps take fewer instructions.
+enum class DigitSteps { Any, Single };
+
 /// Maps a number to one offset in each of `NumTensors` tensors. The number is written in up to
 /// `MaxRank` digits, and each digit d stands for position min(d * step, last) along an axis:
 ///
@@ -15,9 +18,11 @@ namespace ck {
 /// `last` pulls a final tile back over its neighbour, so that every tile is whole. `origin` makes
 /// up for negative strides: offsets count from the lowest one. Requires: 0 <= upper < the product
 /// of the digits' counts, which fits in `Upper`.
-template <index_t NumTensors, index_t MaxRank, typename Upper, typename Offset>
-struct StridedDigits : detail::TransformBase<StridedDigits<NumTensors, MaxRank, Upper, Offset>,
-                                             NumTensors, 1, detail::Map::NonLinear, Offset> {
+template <index_t NumTensors, index_t MaxRank, typename Upper, typename Offset,
+          DigitSteps Steps = DigitSteps::Any>
+struct StridedDigits
+    : detail::TransformBase<StridedDigits<NumTensors, MaxRank, Upper, Offset, Steps>, NumTensors, 1,
+                            detail::Map::NonLinear, Offset> {
   using Offsets = MultiIndex<NumTensors, Offset>;
 
   static constexpr index_t kMaxRank = MaxRank;
@@ -26,7 +31,7 @@ struct StridedDigits : detail::TransformBase<StridedDigits<NumTensors, MaxRank, 
   /// Requires: 1 <= step <= length, and fewer than MaxRank digits so far.
   CK_HOST_DEVICE constexpr void Append(Offset length, Offset step, const Offsets& strides) {
     if (length == step) return;
-    if (rank_ == MaxRank) platform::trap();
+    if (rank_ == MaxRank || (Steps == DigitSteps::Single && step != 1)) platform::trap();
     const auto count = static_cast<Upper>(math::integer_divide_ceil(length, step));
     digits_[rank_++] = {Divisor<Upper>(count), step, length - step, strides};
     size_ *= count;
@@ -67,8 +72,11 @@ struct StridedDigits : detail::TransformBase<StridedDigits<NumTensors, MaxRank, 
 
  private:
   struct Digit {
-    CK_HOST_DEVICE constexpr Offsets OffsetsAt(Offset value) const {
-      return strides * math::min(value * step, last);
+    CK_HOST_DEVICE constexpr Offsets OffsetsAt(Upper value) const {
+      // Unsigned, so that a 32-bit digit is not sign-extended.
+      const auto digit = static_cast<Offset>(
+          static_cast<conditional_t<sizeof(Upper) == 4, uint32_t, uint64_t>>(value));
+      return strides * (Steps == DigitSteps::Single ? digit : math::min(digit * step, last));
     }
 
     Divisor<Upper> count;

@@ -21,6 +21,11 @@ CK_HOST_DEVICE constexpr auto integer_divide_ceil(X x, Y y) {
   }
 }
 
+/// Whether 0 <= x < limit, in one comparison. Requires: limit >= 0.
+CK_HOST_DEVICE constexpr bool is_within(long_index_t x, long_index_t limit) {
+  return static_cast<uint64_t>(x) < static_cast<uint64_t>(limit);
+}
+
 /// The least multiple of y that is not below x.
 template <typename X, typename Y>
 CK_HOST_DEVICE constexpr auto integer_least_multiple(X x, Y y) {

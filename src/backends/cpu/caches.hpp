@@ -20,8 +20,7 @@ inline pyck_machine describe_caches() {
     }
     return number;
   };
-  pyck_machine machine{
-      .core_cache_bytes = 512 << 10, .shared_cache_bytes = 8 << 20, .multiprocessors = 0};
+  pyck_machine machine{.core_cache_bytes = 512 << 10, .shared_cache_bytes = 8 << 20};
   for (int index = 0; const long level = read(index, "level"); ++index) {
     const long bytes = read(index, "size") << 10;
     if (bytes > 0 && level == 2) machine.core_cache_bytes = bytes;

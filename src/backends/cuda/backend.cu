@@ -37,8 +37,8 @@ void launch_elementwise(const Desc& src_desc, const Desc& dst_desc, index_t band
                               Sequence<0, 1>, Sequence<Width>, Sequence<Width>, 1, DstVectorDim>;
   ck::platform::launch(
       ck::kernel_elementwise<Gridwise, Descs, Descs, Srcs, Dsts, TileMap, Move>,
-      {TileMap::CalculateGridSize(dst_desc), Cluster::Product()}, stream, make_tuple(src_desc),
-      make_tuple(dst_desc), make_tuple(static_cast<const Item*>(src)),
+      {TileMap::CalculateGridSize(dst_desc), Cluster::Product(), 0, kStartsEarly}, stream,
+      make_tuple(src_desc), make_tuple(dst_desc), make_tuple(static_cast<const Item*>(src)),
       make_tuple(static_cast<Item*>(dst)),
       TileMap(dst_desc, ck::math::integer_divide_ceil(band_rows, Tile::At(0))), Move{});
 }
@@ -90,15 +90,15 @@ void launch_registers(const RegistersArgument& argument, const void* src, void* 
       stream);
 }
 
-template <typename Item, index_t LoadBytes, index_t StoreBytes, bool Ragged>
+template <typename Item>
 void launch_lds(const LdsArgument& argument, const void* src, void* dst, stream_t stream) {
-  using Gridwise =
-      ck::GridwiseLdsPermute<Item, Item, Move, LoadBytes, StoreBytes / sizeof(Item), Ragged>;
+  using Gridwise = ck::GridwiseLdsPermute<Item, Item, Move>;
   const ck::LdsPermuteProblem& problem = argument.problem;
-  ck::platform::launch(
-      ck::kernel_lds_permute<Gridwise, Item, Item, Move>,
-      {problem.tiles.GetSize(), argument.threads, static_cast<std::size_t>(problem.GetLdsBytes())},
-      stream, problem, static_cast<const Item*>(src), static_cast<Item*>(dst), Move{});
+  ck::platform::launch(ck::kernel_lds_permute<Gridwise, Item, Item, Move>,
+                       {problem.tiles.GetSize(), argument.threads,
+                        static_cast<std::size_t>(problem.GetLdsBytes()), kStartsEarly},
+                       stream, problem, static_cast<const Item*>(src), static_cast<Item*>(dst),
+                       Move{});
 }
 
 template <std::size_t Row>
@@ -111,8 +111,7 @@ void launch(const void* argument, const void* src, void* dst, stream_t stream) {
   } else if constexpr (kInstance.kernel == Kernel::Registers) {
     launch_registers<Item>(*static_cast<const RegistersArgument*>(argument), src, dst, stream);
   } else {
-    launch_lds<Item, kInstance.load_bytes, kInstance.store_bytes, kInstance.ragged>(
-        *static_cast<const LdsArgument*>(argument), src, dst, stream);
+    launch_lds<Item>(*static_cast<const LdsArgument*>(argument), src, dst, stream);
   }
 }
 

@@ -2,6 +2,7 @@
 // size of its items, not on their type.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -19,10 +20,7 @@ enum class Kernel {
 struct Instance {
   Kernel kernel;
   int item_bytes;
-  int load_bytes = 0;   ///< Lds
-  int store_bytes = 0;  ///< Lds
-  bool ragged = false;  ///< Lds: destination runs need not be whole, aligned stores
-  bool wide = false;    ///< Flat: 64-bit indices
+  bool wide = false;  ///< Flat: 64-bit indices
 
   friend constexpr bool operator==(const Instance&, const Instance&) = default;
 };
@@ -43,26 +41,17 @@ inline constexpr std::array instances{
     Instance{.kernel = Kernel::Registers, .item_bytes = 1},
     Instance{.kernel = Kernel::Registers, .item_bytes = 2},
 
-    Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 4, .store_bytes = 4},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 16, .store_bytes = 4},
-    Instance{
-        .kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 4, .store_bytes = 4, .ragged = true},
-    Instance{
-        .kernel = Kernel::Lds, .item_bytes = 1, .load_bytes = 16, .store_bytes = 4, .ragged = true},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 4, .store_bytes = 4},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 16, .store_bytes = 4},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 4, .store_bytes = 16},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 16, .store_bytes = 16},
-    Instance{
-        .kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 4, .store_bytes = 4, .ragged = true},
-    Instance{
-        .kernel = Kernel::Lds, .item_bytes = 2, .load_bytes = 16, .store_bytes = 4, .ragged = true},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 4, .load_bytes = 4, .store_bytes = 4},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 4, .load_bytes = 16, .store_bytes = 4},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 4, .load_bytes = 16, .store_bytes = 16},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 8, .load_bytes = 16, .store_bytes = 8},
-    Instance{.kernel = Kernel::Lds, .item_bytes = 16, .load_bytes = 16, .store_bytes = 16},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 1},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 2},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 4},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 8},
+    Instance{.kernel = Kernel::Lds, .item_bytes = 16},
 };
+
+/// The number of rows, if there is no such instance.
+constexpr std::int32_t row_of(const Instance& instance) {
+  return std::ranges::find(instances, instance) - instances.begin();
+}
 
 /// Maps an item's number to its offset, in items, on each side.
 template <typename Index>

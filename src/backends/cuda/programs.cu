@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cuda/program_instances.hpp"
+#include "backends/cuda/runtime.hpp"
 #include "backends/engine_types.hpp"
 #include "ck/platform/launch.hpp"
 #include "ck/tensor_operation/array_wise/operations.hpp"
@@ -58,8 +59,8 @@ void launch_row(const void* erased, ck::platform::stream_t stream) {
   typename Program::Argument argument;
   ck::platform::copy_bytes(&argument, erased, sizeof argument);
   const ck::index_t blocks = (argument.grid.threads - 1) / ck::kBoxProgramBlockSize + 1;
-  ck::platform::launch(ck::kernel_box_program<Program>, {blocks, ck::kBoxProgramBlockSize}, stream,
-                       argument);
+  ck::platform::launch(ck::kernel_box_program<Program>,
+                       {blocks, ck::kBoxProgramBlockSize, 0, kStartsEarly}, stream, argument);
 }
 
 template <std::size_t... Rows>

@@ -15,6 +15,7 @@
 #include <string>
 
 #include "backends/status.hpp"
+#include "ck/platform/thread.hpp"
 
 namespace pyck {
 namespace {
@@ -54,7 +55,8 @@ struct Driver {
   PYCK_FIND(get_pointer_attributes, cuPointerGetAttributes);
   PYCK_FIND(load_library, cuLibraryLoadData);
   PYCK_FIND(get_kernel, cuLibraryGetKernel);
-  PYCK_FIND(launch_kernel, cuLaunchKernel);
+  PYCK_FIND(get_kernel_attribute, cuKernelGetAttribute);
+  PYCK_FIND(launch_kernel, cuLaunchKernelEx);
 #undef PYCK_FIND
 };
 
@@ -277,8 +279,22 @@ pyck_status launch_kernel(std::int32_t device, void* kernel, std::int32_t grid_s
   // The first launch on a device also copies the kernel there, hence the relaxed capture.
   return on_device(device, [&] {
     void* parameters[] = {const_cast<void*>(argument)};
-    check(driver().launch_kernel(static_cast<CUfunction>(kernel), grid_size, 1, 1, block_size, 1, 1,
-                                 0, as_stream(stream), parameters, nullptr),
+    int driver_version = 0, ptx_version = 0;
+    check(cudaDriverGetVersion(&driver_version), "ask for the driver's version");
+    check(driver().get_kernel_attribute(&ptx_version, CU_FUNC_ATTRIBUTE_PTX_VERSION,
+                                        static_cast<CUkernel>(kernel), device),
+          "describe a compiled kernel");
+    CUlaunchAttribute early{};
+    early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early.value.programmaticStreamSerializationAllowed = 1;
+    CUlaunchConfig config{};
+    config.gridDimX = grid_size;
+    config.blockDimX = block_size;
+    config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+    config.hStream = as_stream(stream);
+    config.attrs = &early;
+    config.numAttrs = kStartsEarly && ck::platform::can_start_early(ptx_version, driver_version);
+    check(driver().launch_kernel(&config, static_cast<CUfunction>(kernel), parameters, nullptr),
           "launch a compiled kernel");
   });
 }
@@ -304,8 +320,7 @@ const pyck_device_runtime device_runtime = {
 
 pyck_machine describe_device(std::int32_t device) {
   return {.core_cache_bytes = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device),
-          .shared_cache_bytes = attribute(cudaDevAttrL2CacheSize, device),
-          .multiprocessors = attribute(cudaDevAttrMultiProcessorCount, device)};
+          .shared_cache_bytes = attribute(cudaDevAttrL2CacheSize, device)};
 }
 
 DeviceScope::DeviceScope(std::int32_t device) {

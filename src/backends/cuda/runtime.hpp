@@ -10,6 +10,9 @@ namespace pyck {
 
 extern const pyck_device_runtime device_runtime;
 
+/// Every kernel here awaits earlier ones, so its launch may overlap their end.
+inline constexpr bool kStartsEarly = true;
+
 /// Throws std::runtime_error if there is no such device.
 pyck_machine describe_device(std::int32_t device);
 

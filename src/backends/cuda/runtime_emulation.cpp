@@ -132,7 +132,7 @@ const pyck_device_runtime device_runtime = {
 
 pyck_machine describe_device(std::int32_t device) {
   check_device(device);
-  return {.core_cache_bytes = 228 << 10, .shared_cache_bytes = 50 << 20, .multiprocessors = 2};
+  return {.core_cache_bytes = 228 << 10, .shared_cache_bytes = 50 << 20};
 }
 
 DeviceScope::DeviceScope(std::int32_t device) { check_device(device); }

@@ -52,22 +52,22 @@ int items_along(const std::vector<const Value*>& accesses, std::size_t axis, boo
 
 /// Where a box is too small to pay for finding it, hands a factor of one digit to each thread. That
 /// is the fastest digit which leaves a block's threads together, and which if possible moves no
-/// guard.
+/// guard that cuts boxes.
 void take_repeat(ThreadMap& map, const Pass& pass, const Box& box) {
-  constexpr int64_t kBytesPerThread = 256, kMaxRepeats = 4, kMinThreads = 1 << 19;
+  constexpr int64_t kMinThreads = 1 << 18, kLanes = 2 * ck::kBoxProgramBlockSize;
+  const int64_t max_repeats = box.is_heavy ? 8 : 4, max_bytes = box.is_heavy ? 1024 : 256;
   int64_t threads = 1;
   for (const auto& digit : map.digits) threads *= digit.count;
   const int64_t box_bytes = bytes_per_item(pass) * box.p.items * box.q.items;
-  const int64_t most = std::min({kBytesPerThread / box_bytes, kMaxRepeats, threads / kMinThreads});
+  const int64_t most = std::min({max_bytes / box_bytes, max_repeats, threads / kMinThreads});
 
   for (const bool may_move_guards : {false, true}) {
     int64_t faster = 1;
     for (ThreadMap::Digit& digit : map.digits) {
       const bool moves_guard = std::ranges::any_of(pass.values, [&](const Value& value) {
-        return value.kind == Value::Kind::Guard && value.form.strides[digit.axis] != 0;
+        return box.is_cut_by(value) && value.form.strides[digit.axis] != 0;
       });
-      const bool suits =
-          faster >= 2 * ck::kBoxProgramBlockSize && (may_move_guards || !moves_guard);
+      const bool suits = faster >= kLanes && (may_move_guards || !moves_guard);
       for (int64_t count = most; suits && 2 * count >= most && count > 1; --count) {
         if (digit.count % count != 0) continue;
         map.repeat = {digit.axis, count, digit.step};
@@ -77,6 +77,13 @@ void take_repeat(ThreadMap& map, const Pass& pass, const Box& box) {
       faster *= digit.count;
     }
   }
+  // A long side can be split anywhere, since threads past its end find that out for themselves.
+  if (most < 2 || map.digits.size() != 1) return;
+  const ThreadMap::Digit first = map.digits[0];
+  if (first.axis != box.p.axis || first.count < 64 * most * kLanes) return;
+  map.repeat = {first.axis, most, first.step * kLanes};
+  map.digits = {{first.axis, kLanes, first.step},
+                {first.axis, ceil_div(first.count, most * kLanes), first.step * kLanes * most}};
 }
 
 }  // namespace
@@ -93,6 +100,13 @@ Box::Steps Box::steps_of(const Value& access) const {
     return packed ? ck::BoxStep::Packed : ck::BoxStep::Any;
   };
   return {step(p, q), step(q, p)};
+}
+
+bool Box::is_cut_by(const Value& value) const {
+  auto moves = [&](const Side& side) {
+    return side.items > 1 && value.form.strides[side.axis] != 0;
+  };
+  return value.kind == Value::Kind::Guard && (moves(p) || moves(q));
 }
 
 Box choose_box(Pass& pass) {
@@ -138,8 +152,12 @@ Box choose_box(Pass& pass) {
     Box::Side& side = reluctance(box.q) <= reluctance(box.p) ? box.q : box.p;
     side = {side.axis, side.items / 2};
   }
-  box.is_light = bytes_per_item(pass) * box.p.items * box.q.items <= 64 &&
-                 pass.count_forms() <= 6 && work * box.p.items * box.q.items <= kMaxBoxWork / 4;
+  const int64_t items = box.p.items * box.q.items;
+  box.is_heavy = work * items > kMaxBoxWork / 16;
+  if (bytes_per_item(pass) * items <= 64 && pass.count_forms() <= 6 &&
+      work * items <= kMaxBoxWork / 4) {
+    box.min_blocks = box.is_heavy ? 8 : 12;
+  }
   return box;
 }
 
@@ -197,10 +215,13 @@ ThreadMap map_threads(const Pass& pass, const Box& box, bool vectors) {
       p_rest = add_lanes(box.p, 8, map.p_step);
       q_rest = add_lanes(box.q, kAll, map.q_step);
     } else {
-      // If most bytes move along p, it is that side which gets a warp's eight lanes.
-      const bool favours_p = bytes_per_item(pass, box.p.axis) > bytes_per_item(pass, box.q.axis) &&
-                             !box.q.is_whole_axis;
-      q_rest = add_lanes(box.q, favours_p ? 4 : 8, map.q_step);
+      // The side along which more bytes move gets more of a warp's lanes.
+      const int64_t along_p = bytes_per_item(pass, box.p.axis),
+                    along_q = bytes_per_item(pass, box.q.axis);
+      const int64_t lanes = box.q.is_whole_axis || along_p == along_q ? 8
+                            : along_p > along_q                       ? 4
+                                                                      : 16;
+      q_rest = add_lanes(box.q, lanes, map.q_step);
       p_rest = add_lanes(box.p, kAll, map.p_step);
     }
   }
@@ -208,7 +229,9 @@ ThreadMap map_threads(const Pass& pass, const Box& box, bool vectors) {
   for (std::size_t k = 0; k < pass.lengths.size(); ++k) {
     if (k != box.p.axis && k != box.q.axis) add(k, pass.lengths[k], 1);
   }
-  if (vectors) take_repeat(map, pass, box);
+  // Repeats would widen the stretch of the result that a transposition writes at once.
+  if (vectors && (!box.transposes || box.p.is_whole_axis || box.q.is_whole_axis))
+    take_repeat(map, pass, box);
   return map;
 }
 

@@ -21,10 +21,14 @@ struct Box {
 
   Steps steps_of(const Value& access) const;
 
+  /// Whether the value is a guard that may differ between the places of a box.
+  bool is_cut_by(const Value& value) const;
+
   Side p;  ///< along the first store's inner axis
   Side q;
   bool transposes = false;  ///< a main access has q as its inner axis
-  bool is_light = false;    ///< few registers suffice, so it pays to ask for many threads at once
+  int min_blocks = 4;       ///< more, where few registers suffice
+  bool is_heavy = false;    ///< instructions limit it as much as memory does
 };
 
 /// Orders the axes of `pass` by its first store, and adds two of length 1.

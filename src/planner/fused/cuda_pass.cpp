@@ -28,7 +28,7 @@ class Argument {
   template <typename StepsOf>
   Argument(const Pass& pass, const Box& box, StepsOf steps_of,
            const std::vector<Placement>& placements, int min_rank, ScalarValue spare = {})
-      : order_(pass) {
+      : order_(pass, box) {
     vectors_ = std::ranges::all_of(pass.values, [&](const Value& value) {
       return !value.is_access() ||
              vectors_are_aligned(pass, box, value, steps_of(value), placements);

@@ -139,7 +139,7 @@ class Writer {
 
 }  // namespace
 
-ArgumentOrder::ArgumentOrder(const Pass& pass) {
+ArgumentOrder::ArgumentOrder(const Pass& pass, const Box& box) {
   for (int v = 0; v < std::ssize(pass.values); ++v) {
     const Value& value = pass.values[v];
     if (value.has_form()) forms.push_back(v);
@@ -149,7 +149,7 @@ ArgumentOrder::ArgumentOrder(const Pass& pass) {
   }
   // Before version 16, clang cannot compile libstdc++'s subrange, which std::ranges would return.
   const auto unchecked = std::stable_partition(forms.begin(), forms.end(), [&](int v) {
-    return pass.values[v].kind == Kind::Guard || pass.values[v].kind == Kind::Load;
+    return pass.values[v].kind == Kind::Load || box.is_cut_by(pass.values[v]);
   });
   checked_forms = kBoundForms + (unchecked - forms.begin());
 }
@@ -165,8 +165,7 @@ std::string write_source(const Pass& pass, const Box& box, const ArgumentOrder& 
   source += "  static constexpr int kP = " + to_string(box.p.items) +
             ", kQ = " + to_string(box.q.items) +
             ", kCheckedForms = " + to_string(order.checked_forms) + ";\n";
-  source +=
-      std::string("  static constexpr int kMinBlocks = ") + (box.is_light ? "12" : "4") + ";\n";
+  source += "  static constexpr int kMinBlocks = " + to_string(box.min_blocks) + ";\n";
   source += "  using Loads = " + writer.accesses(Kind::Load) + ";\n";
   source += "  using Stores = " + writer.accesses(Kind::Store) + ";\n\n";
   source += "  template <typename Place>\n  CK_HOST_DEVICE static void Run(const Place& place) {\n";

@@ -9,7 +9,7 @@ namespace pyck::fused {
 
 /// Where the values of a pass are found in a kernel's argument.
 struct ArgumentOrder {
-  explicit ArgumentOrder(const Pass& pass);
+  ArgumentOrder(const Pass& pass, const Box& box);
 
   static constexpr int kBoundForms = 2;
 

@@ -63,10 +63,6 @@ class GridwiseBlockProgram {
     if constexpr (Bytes < 16) WithItemBytes<2 * Bytes>(bytes, f);
   }
 
-  static bool IsWithin(long_index_t offset, long_index_t limit) {
-    return static_cast<uint64_t>(offset) < static_cast<uint64_t>(limit);
-  }
-
   void SetConstants(const char* scalars) {
     for (const BlockConstant& constant : program_.constants) {
       const BlockSlot& slot = program_.slots[constant.slot];
@@ -87,8 +83,9 @@ class GridwiseBlockProgram {
   Prefetcher LookAhead(const BlockPort& port, index_t tile) const {
     if (port.lines.size == 0 || tile + 1 == program_.tiles) return {};
     const long_index_t lowest = LowestOf(port, tile + 1);
-    return IsWithin(lowest, port.limit) ? Prefetcher(tensors_[port.tensor] + lowest, port.lines)
-                                        : Prefetcher();
+    return math::is_within(lowest, port.limit)
+               ? Prefetcher(tensors_[port.tensor] + lowest, port.lines)
+               : Prefetcher();
   }
 
   void RunTile(index_t tile) {
@@ -109,7 +106,8 @@ class GridwiseBlockProgram {
   void Open(const BlockPort& port, PortState& state, index_t tile) {
     const long_index_t lowest = LowestOf(port, tile);
     if (state.holds_tile && state.lowest == lowest) return;  // A broadcast operand stays as it is.
-    const bool is_whole = IsWithin(lowest, port.limit - port.reach) && port.reach < port.limit;
+    const bool is_whole =
+        math::is_within(lowest, port.limit - port.reach) && port.reach < port.limit;
     const bool was_all_true = state.all_true;
     state = {lowest, true, is_whole};
 
@@ -136,11 +134,11 @@ class GridwiseBlockProgram {
   static void SetMask(char* mask, const Table<long_index_t> offsets, index_t items_per_offset,
                       long_index_t lowest, long_index_t limit) {
     if (items_per_offset == 1) {
-      for (const long_index_t offset : offsets) *mask++ = IsWithin(lowest + offset, limit);
+      for (const long_index_t offset : offsets) *mask++ = math::is_within(lowest + offset, limit);
       return;
     }
     for (const long_index_t offset : offsets) {
-      __builtin_memset(mask, IsWithin(lowest + offset, limit), items_per_offset);
+      __builtin_memset(mask, math::is_within(lowest + offset, limit), items_per_offset);
       mask += items_per_offset;
     }
   }
@@ -151,8 +149,9 @@ class GridwiseBlockProgram {
       using Item = platform::bits_t<bytes>;
       for (index_t i = 0; i < count; ++i) {
         const long_index_t offset = base + offsets[i];
-        platform::store(items + i * bytes,
-                        IsWithin(offset, limit) ? platform::load<Item>(tensor + offset) : Item{});
+        platform::store(items + i * bytes, math::is_within(offset, limit)
+                                               ? platform::load<Item>(tensor + offset)
+                                               : Item{});
       }
     });
   }

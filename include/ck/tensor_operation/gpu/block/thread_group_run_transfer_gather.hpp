@@ -1,87 +1,163 @@
 // A block writes a tile's destination runs, gathering each item from shared memory.
 #pragma once
 
-#include "ck/platform/registers.hpp"
 #include "ck/tensor_operation/gpu/block/run_table.hpp"
 #include "ck/utility/vector_type.hpp"
 
 namespace ck {
 
-/// Maps an item's place in a destination run to its offset, in bytes, from that run's start in
-/// shared memory.
-using RunPositions = StridedDigits<1, 12, index_t, index_t>;
+/// Memory is written in these. A store that covers part of one costs as much as two whole ones.
+inline constexpr index_t kSectorBytes = 32;
 
-/// Each thread stores the same vector of every run that it works on, so it keeps that vector's
-/// positions in registers. A run has one thread for each whole vector.
-///
-/// Runs are whole, aligned vectors unless Ragged. A ragged run may start and end anywhere, but is
-/// at least two vectors long; its aligned middle is stored as words, and its ends item by item.
-template <typename SrcData, typename DstData, typename ElementwiseOperation,
-          index_t DstScalarPerVector, bool Ragged>
+/// The items that a thread gathers for one store: a word, or one item if that is wider.
+CK_HOST_DEVICE constexpr index_t items_per_gather(index_t item_bytes) {
+  return item_bytes < 4 ? 4 / item_bytes : 1;
+}
+
+/// A tile's destination. A run is a number of rows of items, and may start and end anywhere. Its
+/// whole sectors are stored in pieces, the last pulled back over its neighbour, and its two ends
+/// item by item.
+struct GatheredRuns {
+  CK_HOST_DEVICE constexpr index_t GetPositionBytes() const {
+    return (tabled_items + 3) / 4 * 4 * sizeof(uint16_t);
+  }
+
+  CK_HOST_DEVICE constexpr index_t GetLdsBytes() const {
+    return position_copies * GetPositionBytes() +
+           RunTable::GetLdsBytes(count.value * (last_pieces + has_ends));
+  }
+
+  RunStarts starts;
+  Divisor<index_t> count;  ///< of runs
+  index_t bytes = 0;
+  /// Maps an item's place in a run to its offset, in bytes, from that run's start in shared memory.
+  StridedDigits<1, 12, index_t, index_t, DigitSteps::Single> positions;
+  Divisor<index_t> row_items;
+  index_t row_stride = 0;  ///< in shared memory
+
+  index_t piece_bytes = 0;  ///< whole sectors, and no more than every run holds
+  index_t pieces = 0;       ///< of a run that the next tile carries on
+  index_t last_pieces = 0;  ///< of any other
+  RunSharing sharing;       ///< of pieces, with one thread for each store
+  bool has_ends = false;
+
+  /// No piece reaches beyond this many items from the start of its first row.
+  index_t tabled_items = 0;
+  /// Copy c of the table starts at item c, so that one load fetches the positions of any store.
+  /// One is enough if all pieces start at whole stores from their rows' starts.
+  index_t position_copies = 1;
+  bool pieces_start_rows = false;
+};
+
+/// Requires: a tile spans fewer than 2^32 sectors, and the tables of positions take at most 16 KB.
+template <typename SrcData, typename DstData, typename ElementwiseOperation>
 class ThreadGroupRunTransfer_Gather {
  public:
-  static_assert(!Ragged || DstScalarPerVector * sizeof(DstData) == 4,
-                "ragged runs are stored as 32-bit words");
+  /// Tiles that overlap by a sector along their runs leave no part sector between them, so only the
+  /// first need store the heads of its runs, and only the last their tails.
+  struct Tile {
+    char* dst;
+    index_t skew;  ///< its offset in shared memory
+    bool is_first, is_last;
+  };
 
   /// Every thread of the block constructs it, and they pass a barrier before any runs it.
-  CK_HOST_DEVICE ThreadGroupRunTransfer_Gather(const TileRuns& runs, const RunPositions& positions,
+  CK_HOST_DEVICE ThreadGroupRunTransfer_Gather(const GatheredRuns& runs, const Tile& tile,
                                                char* lds_tables, const ElementwiseOperation& op)
-      : table_(runs, lds_tables),
-        positions_(reinterpret_cast<uint16_t*>(lds_tables + RunTable::GetLdsBytes(runs))),
-        run_items_(positions.GetSize()),
+      : runs_(runs),
+        tile_(tile),
+        misalignment_(reinterpret_cast<uintptr_t>(tile.dst) % kSectorBytes),
+        positions_(lds_tables),
+        pieces_(lds_tables + runs.position_copies * runs.GetPositionBytes(),
+                runs.count.value * (tile.is_last ? runs.last_pieces : runs.pieces)),
+        ends_(lds_tables + runs.GetLdsBytes() - RunTable::GetLdsBytes(runs.count.value),
+              runs.count.value),
         op_(op) {
-    CK_UNROLL(1)
-    for (index_t item = get_thread_local_1d_id(); item < run_items_; item += get_block_size()) {
-      positions_[item] = positions(item)[Number<0>{}];
+    FillPositions();
+    pieces_.Fill([&](index_t piece) { return StartOfPiece(piece); });
+    if (StoresEnds()) {
+      ends_.Fill([&](index_t run) {
+        const auto start = runs.starts(run);
+        const uint64_t global = start[Number<0>{}] + misalignment_;
+        return Pack(global, start[Number<1>{}], global % kSectorBytes);
+      });
     }
   }
 
-  /// The tile starts at offset `skew` of `lds`.
-  CK_HOST_DEVICE void Run(const char* lds, index_t skew, char* dst_tile) const {
-    const index_t first = table_.GetPlaceInRun() * kWidth;
-    uint32_t positions[kWidth];
-    char* dst = nullptr;
-    auto aim_at = [&](index_t item) {
-      static_for<0, kWidth, 1>{}(
-          [&](auto i) { positions[i] = platform::computed_once(skew + positions_[item + i]); });
-      dst = platform::computed_once(dst_tile + item * kItemBytes);
+  CK_HOST_DEVICE void Run(const char* lds, LdsSwizzle swizzle) const {
+    const index_t place = runs_.sharing.GetPlaceInRun();
+    const char* const positions = positions_ + place * sizeof(Positions);
+    char* const dst = platform::computed_once(tile_.dst + (place * kStoreBytes - misalignment_));
+    auto store = [&](RunTable::Start start, Positions at) {
+      platform::store(platform::in_global_memory(dst + uint64_t{start.global} * kSectorBytes),
+                      Gather(lds, swizzle, OffsetIn(start), at));
     };
-    auto move = [&](RunTable::Start start) {
-      RawVector<DstData, kWidth> vector;
-      static_for<0, kWidth, 1>{}(
-          [&](auto i) { vector[i] = Fetch(lds + (positions[i] + start.Lds())); });
-      platform::store(platform::in_global_memory(dst + start.Global()), vector);
-    };
-
-    if constexpr (Ragged) {
-      // A thread's runs are mostly aligned alike, so it seldom has to aim again.
-      uint32_t aimed_for = 4;
-      table_.ForEachOwn([&](RunTable::Start start) {
-        if (start.low % 4 != aimed_for) {
-          aimed_for = start.low % 4;
-          // A word that would pass the end of the run repeats the one before it.
-          const index_t item = first + HeadAt(LowBits(dst_tile) + start.low);
-          aim_at(item + kWidth <= run_items_ ? item : item - kWidth);
-        }
-        move(start);
-      });
-      WriteEnds(lds, skew, dst_tile);
+    if (runs_.pieces_start_rows) {
+      const auto at = platform::load<Positions>(positions);
+      pieces_.ForEachOwn(runs_.sharing, [&](RunTable::Start start) { store(start, at); });
     } else {
-      aim_at(first);
-      table_.ForEachOwn(move);
+      pieces_.ForEachOwn(runs_.sharing, [&](RunTable::Start start) {
+        store(start, platform::load<Positions>(positions + NoteIn(start)));
+      });
     }
+    if (!StoresEnds()) return;
+    if (tile_.is_first) StoreEnds<true>(lds, swizzle);
+    if (tile_.is_last) StoreEnds<false>(lds, swizzle);
   }
 
  private:
-  static constexpr index_t kWidth = DstScalarPerVector;
   static constexpr index_t kItemBytes = sizeof(DstData);
+  static constexpr index_t kWidth = items_per_gather(kItemBytes);
+  static constexpr index_t kStoreBytes = kWidth * kItemBytes;
+  using Positions = platform::bits_t<kWidth * sizeof(uint16_t)>;
 
-  CK_HOST_DEVICE static uint32_t LowBits(const char* address) {
-    return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address));
+  // A table entry holds a sector's number, a signed offset in shared memory, and a note below that.
+  static constexpr index_t kNoteBits = 14;
+
+  CK_HOST_DEVICE RunTable::Start Pack(uint64_t global, long_index_t lds, uint32_t note) const {
+    return {static_cast<uint32_t>(global / kSectorBytes),
+            static_cast<uint32_t>(lds + tile_.skew) << kNoteBits | note};
+  }
+  CK_HOST_DEVICE static uint32_t OffsetIn(RunTable::Start start) {
+    return static_cast<int32_t>(start.lds) >> kNoteBits;
+  }
+  CK_HOST_DEVICE static uint32_t NoteIn(RunTable::Start start) {
+    return start.lds % (1 << kNoteBits);
   }
 
-  /// The number of items before the first aligned word of a run that starts at `address`.
-  CK_HOST_DEVICE static index_t HeadAt(uint32_t address) { return (0u - address) % 4 / kItemBytes; }
+  CK_HOST_DEVICE bool StoresEnds() const {
+    return runs_.has_ends && (tile_.is_first || tile_.is_last);
+  }
+
+  CK_HOST_DEVICE void FillPositions() const {
+    const index_t copy_items = runs_.GetPositionBytes() / sizeof(uint16_t);
+    auto* const table = reinterpret_cast<uint16_t*>(positions_);
+    // The first threads have the pieces to see to.
+    CK_UNROLL(1)
+    for (index_t item = get_block_size() - 1 - get_thread_local_1d_id(); item < runs_.tabled_items;
+         item += get_block_size()) {
+      const auto position = static_cast<uint16_t>(runs_.positions(item)[Number<0>{}]);
+      static_for<0, kWidth, 1>{}([&](auto c) {
+        if (c < runs_.position_copies && c <= item) table[c * copy_items + item - c] = position;
+      });
+    }
+  }
+
+  /// Its note is the offset of its first item's position in the tables.
+  CK_HOST_DEVICE RunTable::Start StartOfPiece(index_t piece) const {
+    const index_t number = runs_.count.Divide(piece);
+    const auto start = runs_.starts(piece - number * runs_.count.value);
+    const uint64_t global = start[Number<0>{}] + misalignment_;
+    const auto low = static_cast<uint32_t>(global);
+    const uint32_t head = (0u - low) % kSectorBytes, tail = (low + runs_.bytes) % kSectorBytes;
+    const uint32_t first =
+        math::min(head + number * runs_.piece_bytes, runs_.bytes - tail - runs_.piece_bytes);
+
+    const index_t item = first / kItemBytes, row = runs_.row_items.Divide(item);
+    const uint32_t in_row = item - row * runs_.row_items.value, copy = in_row % kWidth;
+    return Pack(global + first, start[Number<1>{}] + row * runs_.row_stride,
+                copy * runs_.GetPositionBytes() + (in_row - copy) * sizeof(uint16_t));
+  }
 
   CK_HOST_DEVICE DstData Fetch(const char* item) const {
     DstData y;
@@ -89,32 +165,45 @@ class ThreadGroupRunTransfer_Gather {
     return y;
   }
 
-  // Each run has one thread for each item that its head or its tail could hold.
-  CK_HOST_DEVICE void WriteEnds(const char* lds, index_t skew, char* dst_tile) const {
-    constexpr uint32_t kThreads = 2 * (kWidth - 1);
-    const index_t runs_per_pass = static_cast<uint32_t>(get_block_size()) / kThreads;
-    const index_t first_run = static_cast<uint32_t>(get_thread_local_1d_id()) / kThreads;
-    const index_t slot = get_thread_local_1d_id() - first_run * kThreads;
-    if (first_run >= runs_per_pass) return;
+  CK_HOST_DEVICE RawVector<DstData, kWidth> Gather(const char* lds, LdsSwizzle swizzle,
+                                                   uint32_t offset, Positions at) const {
+    RawVector<DstData, kWidth> vector;
+    if constexpr (kWidth == 1) {
+      vector[0] = Fetch(lds + swizzle(offset + at));
+    } else {
+      const auto pairs = bit_cast<platform::Words<kWidth / 2>>(at);
+      static_for<0, kWidth / 2, 1>{}([&](auto i) {
+        const uint32_t pair = swizzle.ForPairs()(offset * 0x10001 + pairs.word[i]);
+        vector[2 * i] = Fetch(lds + (pair & 0xffff));
+        vector[2 * i + 1] = Fetch(lds + (pair >> 16));
+      });
+    }
+    return vector;
+  }
 
-    // An item is left over if the aligned word that holds it reaches outside the run: if its place
-    // in that word is above `limit` at the head, or at most `limit` at the tail.
-    const bool in_head = slot < kWidth - 1;
-    const index_t item = in_head ? slot : run_items_ - kThreads + slot;
-    const uint32_t limit = (in_head ? slot : slot - (kWidth - 1)) * kItemBytes;
-    const uint32_t position = platform::computed_once(skew + positions_[item]);
-    char* const dst = platform::computed_once(dst_tile + item * kItemBytes);
-    table_.ForEach(first_run, runs_per_pass, [&](RunTable::Start start) {
-      char* const to = platform::in_global_memory(dst + start.Global());
-      if ((LowBits(to) % 4 > limit) == in_head) {
-        platform::store(to, Fetch(lds + (position + start.Lds())));
-      }
+  /// Each run has one thread for each item of a sector.
+  template <bool Heads>
+  CK_HOST_DEVICE void StoreEnds(const char* lds, LdsSwizzle swizzle) const {
+    constexpr uint32_t kSlots = kSectorBytes / kItemBytes;
+    const uint32_t slot = static_cast<uint32_t>(get_thread_local_1d_id()) % kSlots;
+    const index_t item = Heads ? slot : static_cast<uint32_t>(runs_.bytes) / kItemBytes - 1 - slot;
+    const uint32_t position = runs_.positions(item)[Number<0>{}];
+    char* const dst = platform::computed_once(tile_.dst + (item * kItemBytes - misalignment_));
+    ends_.ForEachOwn(RunSharing::Among(get_block_size(), kSlots), [&](RunTable::Start start) {
+      const uint32_t first = NoteIn(start);
+      if (slot * kItemBytes >= (Heads ? 0u - first : first + runs_.bytes) % kSectorBytes) return;
+      platform::store(
+          platform::in_global_memory(dst + (uint64_t{start.global} * kSectorBytes + first)),
+          Fetch(lds + swizzle(OffsetIn(start) + position)));
     });
   }
 
-  RunTable table_;
-  uint16_t* positions_;
-  index_t run_items_;
+  const GatheredRuns& runs_;
+  Tile tile_;
+  index_t misalignment_;
+  char* positions_;
+  RunTable pieces_;
+  RunTable ends_;
   ElementwiseOperation op_;
 };
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ck/tensor_operation/gpu/thread/threadwise_box_transfer.hpp"
+#include "ck/utility/math.hpp"
 #include "ck/utility/reciprocal_division.hpp"
 #include "ck/utility/thread_group.hpp"
 #include "ck/utility/tuple_helper.hpp"
@@ -36,6 +37,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
   CK_HOST_DEVICE static void Run(const Argument& argument) {
     const long_index_t thread =
         long_index_t{get_block_1d_id()} * kBoxProgramBlockSize + get_thread_local_1d_id();
+    platform::await_earlier_kernels();
     if (thread >= argument.grid.threads) return;
     Corner corner;
     if (argument.grid.narrow) {
@@ -48,7 +50,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     CK_UNROLL_BOX
     for (index_t f = 0; f < Program::kCheckedForms; ++f) {
       is_whole &=
-          IsWithin(corner[f] - argument.forms[f].whole_first, argument.forms[f].whole_count);
+          math::is_within(corner[f] - argument.forms[f].whole_first, argument.forms[f].whole_count);
     }
     constexpr detail::iota_t<sizeof...(Loads)> kLoads;
     constexpr detail::iota_t<sizeof...(Stores)> kStores;
@@ -72,10 +74,6 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
 
   /// Each form's value at the first place of a box or a row.
   using Corner = long_index_t[kForms];
-
-  CK_HOST_DEVICE static bool IsWithin(long_index_t value, long_index_t limit) {
-    return static_cast<uint64_t>(value) < static_cast<uint64_t>(limit);
-  }
 
   /// One index of the job, as the program sees it.
   template <bool Whole, typename Inputs, typename Outputs>
@@ -101,9 +99,11 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
       return corner[form] + p * argument.forms[form].p_step + q * argument.forms[form].q_step;
     }
 
-    /// Requires: it is one of the checked forms.
+    /// Requires: it is one of the checked forms, or the same all over a box.
     CK_HOST_DEVICE bool IsValid(index_t form) const {
-      return Whole || IsWithin(Index(form), argument.forms[form].limit);
+      if (form >= Program::kCheckedForms)
+        return math::is_within(corner[form], argument.forms[form].limit);
+      return Whole || math::is_within(Index(form), argument.forms[form].limit);
     }
 
     /// For a divisor that many places of the box share. Requires: the program does not scatter.
@@ -116,7 +116,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     template <typename T>
     CK_HOST_DEVICE T Gather(index_t tensor, long_index_t offset) const {
       platform::bits_t<sizeof(T)> bits{};
-      if (is_inside && IsWithin(offset, argument.tensors[tensor].limit)) {
+      if (is_inside && math::is_within(offset, argument.tensors[tensor].limit)) {
         bits = platform::load<decltype(bits)>(argument.tensors[tensor].lowest + offset);
       }
       return bit_cast<T>(bits);

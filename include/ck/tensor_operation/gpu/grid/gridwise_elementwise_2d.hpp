@@ -92,6 +92,7 @@ __global__ void __launch_bounds__(kMaxElementwiseBlockSize)
                        const OutDataTypePointerTuple p_out_global_tuple,
                        const Block2TileMap block_2_tile_map,
                        const ElementwiseOperation elementwise_op) {
+  platform::await_earlier_kernels();
   GridwiseElementwiseFunctor::Run(in_grid_desc_tuple, out_grid_desc_tuple, p_in_global_tuple,
                                   p_out_global_tuple, block_2_tile_map, elementwise_op);
 }

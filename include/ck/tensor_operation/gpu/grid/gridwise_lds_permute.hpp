@@ -8,52 +8,53 @@
 
 namespace ck {
 
-/// All tiles have one shape; those at an edge overlap their neighbours. So some items are written
-/// twice, and the destination must not overlap the source. Sizes and offsets count bytes.
+/// All tiles have one shape, and may overlap their neighbours. So some items are written twice, and
+/// the destination must not overlap the source. Sizes and offsets count bytes.
 struct LdsPermuteProblem {
-  /// Shared memory holds the tile, its origin, and the tables of its runs and their positions.
+  /// Maps a block's number to its tile's offsets in the source and the destination, and to its
+  /// place among the tiles that carry on each other's runs.
+  using Tiles = StridedDigits<3, 31, index_t, long_index_t>;
+
+  /// Shared memory holds the tile, its origin, and the tables of each transfer.
   CK_HOST_DEVICE constexpr index_t GetLdsBytes() const {
-    return lds_tile_size + sizeof(TileOrigins::Offsets) + RunTable::GetLdsBytes(src_runs) +
-           RunTable::GetLdsBytes(dst_runs) + dst_positions.GetSize() * sizeof(uint16_t);
+    return lds_tile_size + sizeof(Tiles::Offsets) + src.GetLdsBytes() + dst.GetLdsBytes();
   }
 
-  TileOrigins tiles;  ///< one for each block
-  long_index_t src_size = 0;
-  long_index_t src_tile_span = 0;  ///< from a tile's lowest source byte to just past its highest
-  index_t lds_tile_size = 0;       ///< a multiple of 16
-  TileRuns src_runs;
-  TileRuns dst_runs;
-  RunPositions dst_positions;
+  index_t lds_tile_size = 0;  ///< a multiple of 128
+  LdsSwizzle swizzle;
+  LoadedRuns src;
+  GatheredRuns dst;
+  Tiles tiles;
 };
 
-template <typename SrcData, typename DstData, typename ElementwiseOperation, index_t SrcChunkBytes,
-          index_t DstScalarPerVector, bool RaggedDst>
+template <typename SrcData, typename DstData, typename ElementwiseOperation>
 struct GridwiseLdsPermute {
-  using Load = ThreadGroupRunTransfer_Load<SrcChunkBytes>;
-  using Gather = ThreadGroupRunTransfer_Gather<SrcData, DstData, ElementwiseOperation,
-                                               DstScalarPerVector, RaggedDst>;
+  using Load = ThreadGroupRunTransfer_Load;
+  using Gather = ThreadGroupRunTransfer_Gather<SrcData, DstData, ElementwiseOperation>;
 
   /// `p_src` and `p_dst` are the lowest addresses of the tensors.
   CK_HOST_DEVICE static void Run(const LdsPermuteProblem& problem, const SrcData* p_src,
                                  DstData* p_dst, const ElementwiseOperation& op) {
+    using Origin = LdsPermuteProblem::Tiles::Offsets;
     char* const lds = platform::dynamic_shared_memory();
-    auto* const origin = reinterpret_cast<TileOrigins::Offsets*>(lds + problem.lds_tile_size);
-    char* const tables = reinterpret_cast<char*>(origin + 1);
-
-    // The first threads fill the tables, so the last one finds the origin.
-    if (get_thread_local_1d_id() == get_block_size() - 1)
-      *origin = problem.tiles(get_block_1d_id());
-    const Load load(problem.src_runs, tables);
+    Origin& origin = *reinterpret_cast<Origin*>(lds + problem.lds_tile_size);
+    char* const tables = reinterpret_cast<char*>(&origin + 1);
+    if (get_thread_local_1d_id() == 0) origin = problem.tiles(get_block_1d_id());
     block_sync_lds();
 
-    const index_t skew = load.Start(reinterpret_cast<const char*>(p_src), problem.src_size,
-                                    (*origin)[Number<0>{}], problem.src_tile_span, lds);
-    const Gather gather(problem.dst_runs, problem.dst_positions,
-                        tables + RunTable::GetLdsBytes(problem.src_runs), op);
+    const Load load(problem.src, reinterpret_cast<const char*>(p_src), origin[Number<0>{}], tables);
+    block_sync_lds();
+    platform::await_earlier_kernels();
+    load.Start(lds, problem.swizzle);
+
+    const long_index_t place = origin[Number<2>{}];
+    const Gather gather(problem.dst,
+                        {reinterpret_cast<char*>(p_dst) + origin[Number<1>{}], load.GetSkew(),
+                         place == 0, place + 1 == problem.tiles.GetSpan()[Number<2>{}]},
+                        tables + problem.src.GetLdsBytes(), op);
     Load::Finish();
     block_sync_lds();
-
-    gather.Run(lds, skew, reinterpret_cast<char*>(p_dst) + (*origin)[Number<1>{}]);
+    gather.Run(lds, problem.swizzle);
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include "ck/platform/memory.hpp"
 #include "ck/tensor_operation/gpu/grid/box_program_argument.hpp"
+#include "ck/utility/math.hpp"
 #include "ck/utility/vector_type.hpp"
 
 // Only a GPU needs these loops unrolled, to keep the box in registers.
@@ -86,7 +87,7 @@ class ThreadwiseBoxTransfer_Items {
     CK_UNROLL_BOX
     for (index_t p = 0; p < kCount; ++p, offset += form.p_step) {
       platform::bits_t<sizeof(T)> bits{};
-      if (p < count && static_cast<uint64_t>(offset) < static_cast<uint64_t>(form.limit)) {
+      if (p < count && math::is_within(offset, form.limit)) {
         bits = platform::load<decltype(bits)>(tensor + offset);
       }
       items_[p] = bit_cast<T>(bits);

@@ -1,0 +1,81 @@
+// The time is a soft maximum of what the memory and the multiprocessors need. The weights are a
+// least-squares fit to timings of random choices on an H200, over permutes of every rank and item
+// size.
+#include "planner/lds/costs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pyck::cuda {
+namespace {
+
+constexpr int64_t kWarp = 32;
+constexpr int64_t kResidentThreads = 1536, kResidentLdsBytes = 228 << 10;
+
+/// What a tile would hold without its halo.
+int64_t own_bytes(const Tile& tile, int64_t bytes) {
+  if (tile.halo == 0) return bytes;
+  const int64_t length = tile.axes[tile.row_axis()].length;
+  return bytes / length * (length - tile.halo);
+}
+
+/// The share of a tile's runs whose ends are stored item by item.
+double share_with_ends(const Choice& choice) {
+  return choice.pieces.alignment < kSector ? 1.0 / choice.tile->sharing_runs : 0;
+}
+
+double memory_time(const Choice& choice) {
+  const Tile& tile = *choice.tile;
+  const Pieces& pieces = choice.pieces;
+  const auto& [bytes, src, dst, src_runs, repetition] = tile.shape;
+  const double own = own_bytes(tile, bytes), with_halo = bytes / own;
+  const double repeats = 0.304 * (repetition / with_halo - 1) + 0.159 * (with_halo - 1) +
+                         0.212 * (pieces.runs * pieces.per_run * pieces.bytes / own - 1);
+  const double reads =
+      0.04 * tile.overfetch + (tile.needs_bands ? 0.0185 : 0) +
+      (1.5 * (src.bytes % 256 != 0) + 3.9 * (tile.src_alignment < kSector)) / src.bytes;
+  const double writes = 1.7 / dst.bytes + 37 * share_with_ends(choice) / pieces.run_bytes +
+                        1.33 * (pieces.bytes % 64 != 0) / pieces.bytes + 0.014 * tile.log_dst_pages;
+  return 1 + repeats + reads + writes + bytes / 675'000.0 + (choice.threads == 128 ? 0.0144 : 0);
+}
+
+double multiprocessor_time(const Choice& choice, int64_t lds_bytes, double conflicts) {
+  const Tile& tile = *choice.tile;
+  const Pieces& pieces = choice.pieces;
+  const int64_t width = ck::items_per_gather(tile.item), count = pieces.runs * pieces.per_run;
+  const int64_t passes = ceil_div(count, choice.threads * width * tile.item / pieces.bytes);
+  const int64_t warps = choice.threads / kWarp;
+  const int64_t blocks = std::clamp<int64_t>(kResidentLdsBytes / (lds_bytes + 1024), 1,
+                                             kResidentThreads / choice.threads);
+
+  const double tables = 2.1 * warps + (0.66 * pieces.tabled_bytes() / tile.item + 0.925 * count +
+                                       0.41 * tile.shape.src_runs) /
+                                          kWarp;
+  const double stores = passes * warps * (0.081 * width + (pieces.start_rows() ? 0 : 0.05)) +
+                        0.7 * share_with_ends(choice) * pieces.runs / tile.item;
+  const double waiting = (151 + 0.5 * passes * width * conflicts) / blocks;
+  return (tables + stores + waiting) * 128 * tile.shape.repetition / tile.shape.bytes;
+}
+
+}  // namespace
+
+double estimate_time(const Choice& choice, int64_t lds_bytes, double conflicts) {
+  const double memory = memory_time(choice),
+               work = multiprocessor_time(choice, lds_bytes, conflicts);
+  return std::sqrt(std::sqrt(memory * memory * memory * memory + work * work * work * work));
+}
+
+double guess_time(const Tile& tile) {
+  const int64_t run = tile.shape.dst.bytes, own = own_bytes(tile, run);
+  const int64_t piece = own % 128 == 0 || own > 512 ? 128 : round_up(own, kSector);
+  const Pieces pieces{.runs = tile.shape.bytes / run,
+                      .run_bytes = run,
+                      .row_bytes = tile.item,
+                      .alignment = tile.dst_alignment,
+                      .bytes = piece,
+                      .per_run = ceil_div(own, piece),
+                      .grain = tile.item};
+  return estimate_time({&tile, pieces, 256}, tile.least_lds_bytes(), 2);
+}
+
+}  // namespace pyck::cuda

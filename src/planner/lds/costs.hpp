@@ -1,0 +1,15 @@
+// How long GridwiseLdsPermute is expected to take, relative to a plain copy.
+#pragma once
+
+#include "planner/lds/choice.hpp"
+
+namespace pyck::cuda {
+
+/// With pieces and banks of a usual kind: enough to shortlist tiles.
+double guess_time(const Tile& tile);
+
+/// `lds_bytes` is all that a block needs, and `conflicts` is as in BankLayout. More of either never
+/// makes it less.
+double estimate_time(const Choice& choice, int64_t lds_bytes, double conflicts);
+
+}  // namespace pyck::cuda

@@ -1,0 +1,194 @@
+#include "planner/lds/lds_plan.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "backends/cuda/instances.hpp"
+#include "planner/lds/bank_layout.hpp"
+#include "planner/lds/costs.hpp"
+
+namespace pyck::cuda {
+namespace {
+
+/// Each side's table then has at most 11 digits.
+constexpr int64_t kMaxRuns = 2048;
+
+/// Orders the tiles along the destination: the memory is fastest when what is written at one time
+/// is one stretch. A tile that needs bands turns to its source's neighbours after each band.
+ck::LdsPermuteProblem::Tiles order_tiles(const Layout& layout, const Tiler& tiler,
+                                         const Tile& tile) {
+  constexpr int64_t kBandBytes = 256 << 10, kBandRunBytes = 2 << 10;
+  ck::LdsPermuteProblem::Tiles tiles;
+  Extents covered = tile.extents();
+  for (;;) {
+    const TileShape shape = tiler.shape_of(covered);
+    const bool is_narrow = tile.needs_bands && shape.src.bytes < kBandRunBytes;
+    const bool turns = is_narrow && shape.bytes >= kBandBytes;
+    const std::size_t k = tiler.first_cut(covered, turns ? &Axis::src : &Axis::dst);
+    if (k == covered.size()) return tiles;
+    const Axis& axis = layout.axes[k];
+    const bool has_halo = tile.halo > 0 && k == tile.row_axis();
+    const int64_t halo = has_halo ? tile.halo : 0, step = covered[k] - halo;
+    int64_t length = axis.length - halo;
+    const int64_t count = ceil_div(length, step);
+    const int64_t wanted = turns       ? ceil_div(kBandRunBytes, shape.src.bytes)
+                           : is_narrow ? ceil_div(kBandBytes, shape.bytes)
+                                       : count;
+    // A long axis is taken in bands, if some width wastes little.
+    for (int64_t width = wanted; width <= std::min({2 * wanted, wanted + 64, count / 2}); ++width) {
+      if (round_up(count, width) > count + count / 128) continue;
+      length = width * step;
+      break;
+    }
+    tiles.Append(length, step, {axis.src, axis.dst, has_halo});
+    covered[k] = length + halo;
+  }
+}
+
+void describe_loads(ck::LoadedRuns& runs, const Layout& layout, const Choice& choice,
+                    const BankLayout& banks) {
+  const Tile& tile = *choice.tile;
+  for (std::size_t k = 0; k < tile.axes.size(); ++k) {
+    if (tile.shape.src.spans(k)) continue;
+    runs.starts.Append(tile.axes[k].length, 1, {tile.axes[k].src, banks.stride(k)});
+  }
+  runs.bytes = tile.shape.src.bytes;
+  const int64_t chunks = ceil_div(runs.bytes + tile.overhang(), kChunk);
+  runs.sharing =
+      ck::RunSharing::Among(choice.threads, ceil_div(chunks, ceil_div(chunks, choice.threads)));
+  runs.tile_span = span_of(tile.axes, &Axis::src, tile.item);
+  runs.tensor_span = span_of(layout.axes, &Axis::src, tile.item);
+}
+
+int64_t position_copies(const Tile& tile, const Pieces& pieces) {
+  const int64_t width = ck::items_per_gather(tile.item);
+  return pieces.start_rows() || pieces.grain % (width * tile.item) == 0 ? 1 : width;
+}
+
+void describe_gathers(ck::GatheredRuns& runs, const Choice& choice, const BankLayout& banks) {
+  const Pieces& pieces = choice.pieces;
+  const int64_t item = choice.tile->item, width = ck::items_per_gather(item);
+  runs.count = ck::Divisor<ck::index_t>(pieces.runs);
+  runs.bytes = pieces.run_bytes;
+  runs.row_items = ck::Divisor<ck::index_t>(pieces.row_bytes / item);
+  runs.piece_bytes = pieces.bytes;
+  runs.pieces = pieces.per_run;
+  runs.last_pieces = pieces.per_last_run();
+  runs.sharing = ck::RunSharing::Among(choice.threads, pieces.bytes / item / width);
+  runs.has_ends = pieces.alignment < kSector;
+  runs.tabled_items = pieces.tabled_bytes() / item;
+  runs.pieces_start_rows = pieces.start_rows();
+  runs.position_copies = position_copies(*choice.tile, pieces);
+
+  const Axes& axes = choice.tile->axes;
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    if (k <= choice.pieces.axis) {
+      runs.positions.Append(axes[k].length, 1, {static_cast<ck::index_t>(banks.stride(k))});
+    } else {
+      runs.starts.Append(axes[k].length, 1, {axes[k].dst, banks.stride(k)});
+    }
+  }
+  runs.row_stride = banks.stride(choice.pieces.axis);
+}
+
+Launch make_launch(const Layout& layout, const Tiler& tiler, const Choice& choice,
+                   const BankLayout& banks) {
+  auto argument = std::make_shared<LdsArgument>();
+  argument->threads = choice.threads;
+  ck::LdsPermuteProblem& problem = argument->problem;
+  problem.lds_tile_size = banks.bytes();
+  problem.swizzle = banks.swizzle();
+  describe_loads(problem.src, layout, choice, banks);
+  describe_gathers(problem.dst, choice, banks);
+  problem.tiles = order_tiles(layout, tiler, *choice.tile);
+  return {row_of({Kernel::Lds, static_cast<int>(layout.item_bytes)}), std::move(argument)};
+}
+
+int64_t bytes_of_tables(const Tile& tile, const Pieces& pieces) {
+  const int64_t runs = tile.shape.src_runs + pieces.runs * (pieces.per_last_run() + 1);
+  return sizeof(ck::LdsPermuteProblem::Tiles::Offsets) + ck::RunTable::GetLdsBytes(runs) +
+         position_copies(tile, pieces) * round_up(pieces.tabled_bytes() / tile.item, 4) * 2;
+}
+
+/// Whether the 32-bit offsets in the kernel's tables reach all of a tile.
+bool is_within_reach(const Tile& tile) {
+  constexpr int64_t kMaxSpan = (int64_t{1} << 32) - 2;
+  return span_of(tile.axes, &Axis::dst, tile.item) / kSector <= kMaxSpan &&
+         span_of(tile.axes, &Axis::src, tile.item) / kChunk <= kMaxSpan;
+}
+
+struct Estimate {
+  double time;
+  Choice choice;
+};
+
+/// With the better size of block. Nothing, if it does not fit in shared memory.
+std::optional<Estimate> estimate(const Tile& tile, const Pieces& pieces, int64_t tile_bytes,
+                                 double conflicts) {
+  const int64_t bytes = tile_bytes + bytes_of_tables(tile, pieces);
+  if (bytes > kMaxLdsBytes || pieces.runs > kMaxRuns) return {};
+  auto with = [&](int64_t threads) {
+    const Choice choice{&tile, pieces, threads};
+    return Estimate{estimate_time(choice, bytes, conflicts), choice};
+  };
+  return std::ranges::min(with(128), with(256), {}, &Estimate::time);
+}
+
+/// Calls `visit(tile)` for tiles of many shapes that could fit in shared memory.
+template <typename Visit>
+void for_each_tile(const Layout& layout, const Tiler& tiler, Visit visit) {
+  auto offer = [&](const Tile& tile) {
+    const bool holds_sectors = tile.shape.dst.bytes >= 2 * kSector - tile.dst_alignment;
+    if (holds_sectors && tile.shape.src_runs <= kMaxRuns && tile.least_lds_bytes() < kMaxLdsBytes)
+      visit(tile);
+  };
+  tiler.for_each_tile(
+      {.min_run_bytes = 64, .min_tile_bytes = 4 << 10, .max_tile_bytes = 32 << 10, .granule = 64},
+      [&](const Extents& extents, const TileShape& shape) {
+        const Tile tile(layout, tiler, extents, shape);
+        offer(tile);
+        if (const auto overlapping = tile.with_halo(layout, tiler)) offer(*overlapping);
+      });
+}
+
+}  // namespace
+
+std::optional<Launch> plan_lds(const Layout& layout) {
+  // Only the most promising tiles are worth cutting into pieces, and few of those laying out.
+  constexpr std::size_t kShortlist = 10;
+  constexpr int kMaxLayouts = 8;
+  const Tiler tiler(layout);
+  std::map<double, Tile> tiles;
+  for_each_tile(layout, tiler, [&](const Tile& tile) {
+    const double time = guess_time(tile);
+    if (tiles.size() == kShortlist && time >= tiles.rbegin()->first) return;
+    if (is_within_reach(tile)) tiles.emplace(time, tile);
+    if (tiles.size() > kShortlist) tiles.erase(std::prev(tiles.end()));
+  });
+
+  std::vector<Estimate> hopes;
+  for (const auto& [guess, tile] : tiles) {
+    for (const Pieces& pieces : ways_to_store(tile)) {
+      if (const auto hope = estimate(tile, pieces, tile.least_lds_bytes(), 1))
+        hopes.push_back(*hope);
+    }
+  }
+  std::ranges::stable_sort(hopes, {}, &Estimate::time);
+
+  std::optional<Estimate> best;
+  std::optional<BankLayout> best_banks;
+  int layouts = 0;
+  for (const auto& [at_least, choice] : hopes) {
+    if (best && (at_least >= best->time || ++layouts == kMaxLayouts)) break;
+    BankLayout banks(*choice.tile, choice.pieces);
+    const auto laid_out = estimate(*choice.tile, choice.pieces, banks.bytes(), banks.conflicts());
+    if (!laid_out || (best && laid_out->time >= best->time)) continue;
+    best = laid_out;
+    best_banks = std::move(banks);
+  }
+  if (!best) return {};
+  return make_launch(layout, tiler, best->choice, *best_banks);
+}
+
+}  // namespace pyck::cuda
