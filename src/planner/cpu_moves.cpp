@@ -12,6 +12,9 @@ namespace {
 
 constexpr int64_t kLane = 16;
 
+/// From this many sources on, a transposition in halves beats a shuffle.
+constexpr int kSlowShuffleSources = 9;
+
 using Digits = ck::TileOrigins;
 
 Digits digits_of(const Axes& axes) {
@@ -35,6 +38,19 @@ std::int32_t find_instance(Transfer transfer, int64_t size) {
   return found - instances.begin();
 }
 
+/// Whether the lines at these offsets, in use together, would evict each other from the first-level
+/// cache before all of each had been used.
+template <typename OffsetOf>
+bool lines_collide(int64_t count, OffsetOf offset_of) {
+  constexpr int64_t kSets = 64, kWays = 8;
+  std::array<int, kSets> in_set{};
+  for (int64_t i = 0; i < count; ++i) {
+    const bool is_new = i == 0 || offset_of(i) / kLine != offset_of(i - 1) / kLine;
+    in_set[offset_of(i) / kLine % kSets] += is_new;
+  }
+  return std::ranges::max(in_set) > kWays;
+}
+
 /// Axes that together are contiguous on one side.
 struct Chain {
   /// Moves the axis that carries the chain on, if `rest` has one, from there to here.
@@ -54,12 +70,23 @@ struct Chain {
   Axes axes = {};
 };
 
-std::optional<std::int32_t> plan_transpose(int64_t item, Axes rest, ck::TileMoves& moves,
-                                           TableStore& tables) {
+/// Makes a table of fewer than 16 bytes' offsets into two halves that overlap. Returns the position
+/// at which the second starts.
+int64_t overlap_halves(std::vector<int64_t>& starts) {
+  constexpr int64_t kHalf = kLane / 2;
+  const int64_t second = std::min<int64_t>(starts.size() - kHalf, kHalf);
+  const std::vector<int64_t> repeated(starts.begin() + second, starts.begin() + kHalf);
+  starts.insert(starts.begin() + kHalf, repeated.begin(), repeated.end());
+  return second;
+}
+
+/// For a matrix whose sides are at least `least_bytes`: a lane, or half a lane of single bytes.
+std::optional<std::int32_t> plan_transpose(int64_t item, int64_t least_bytes, Axes rest,
+                                           ck::TileMoves& moves, TableStore& tables) {
   if (item >= kLane || !std::has_single_bit(std::uint64_t(item))) return {};
   Chain row{&Axis::src, item}, column{&Axis::dst, item};
   for (Chain* chain : {&row, &column}) {
-    while (chain->bytes < kLane) {
+    while (chain->bytes < least_bytes) {
       if (!chain->take_next(rest)) return {};
     }
   }
@@ -69,10 +96,20 @@ std::optional<std::int32_t> plan_transpose(int64_t item, Axes rest, ck::TileMove
                                   : column.take_next(rest) || row.take_next(rest)) {
   }
 
-  moves.row_starts = tables.keep(offsets_of(column.axes, &Axis::src));
-  moves.column_starts = tables.keep(offsets_of(row.axes, &Axis::dst));
+  auto rows = offsets_of(column.axes, &Axis::src), columns = offsets_of(row.axes, &Axis::dst);
+  const bool in_halves = std::min(row.bytes, column.bytes) < kLane;
+  if (in_halves) moves.second_half = {overlap_halves(columns), overlap_halves(rows)};
+  moves.row_starts = tables.keep(std::move(rows));
+  moves.column_starts = tables.keep(std::move(columns));
   moves.steps = tables.keep(tabulate(digits_of(rest)));
-  return find_instance(Transfer::Transpose, item);
+  if (in_halves) return find_instance(Transfer::TransposeInHalves, item);
+
+  auto collide = [&](const ck::Table<int64_t>& starts) {
+    return lines_collide(std::min<int64_t>(starts.size, kLine / item),
+                         [&](int64_t i) { return starts[i]; });
+  };
+  const bool along_rows = collide(moves.row_starts) && !collide(moves.column_starts);
+  return find_instance(along_rows ? Transfer::TransposeAlongRows : Transfer::Transpose, item);
 }
 
 /// A stretch of the destination whose shuffles serve for the whole tile: all of the axes before
@@ -164,9 +201,21 @@ std::int32_t plan_blocks(int64_t block, Axes rest, ck::TileMoves& moves, TableSt
   moves.block_bytes = block;
   moves.block_count = 1;
   if (!rest.empty()) {
-    // The inner loop takes the fastest axis that is long enough to pay for starting it.
-    auto inner = std::ranges::find_if(rest, [](const Axis& axis) { return axis.length >= 8; });
-    if (inner == rest.end()) inner = std::ranges::max_element(rest, {}, &Axis::length);
+    // The inner loop takes the fastest axis that is long enough to pay for starting it: the
+    // destination's, unless the source lines that it crosses would collide.
+    auto find_inner = [&] {
+      const auto found =
+          std::ranges::find_if(rest, [](const Axis& axis) { return axis.length >= 8; });
+      return found != rest.end() ? found : std::ranges::max_element(rest, {}, &Axis::length);
+    };
+    auto inner = find_inner();
+    if (block < kLine &&
+        lines_collide(
+            std::min(inner->length, kLine), [&](int64_t i) { return i * std::abs(inner->src); })) {
+      std::ranges::sort(rest, {},
+                        [](const Axis& axis) { return std::pair(std::abs(axis.src), axis.dst); });
+      inner = find_inner();
+    }
     moves.block_count = inner->length;
     moves.block_stride = {inner->src, inner->dst};
     moves.first_block = {std::max<int64_t>(-inner->src, 0) * (inner->length - 1), 0};
@@ -185,10 +234,12 @@ std::int32_t plan_moves(Axes tile, ck::TileMoves& moves, TableStore& tables) {
   const int64_t block = has_block ? tile[0].length : 1;
   const Axes rest(tile.begin() + has_block, tile.end());
 
-  if (const auto instance = plan_transpose(block, rest, moves, tables)) return *instance;
-  if (block < kLane / 2) {
-    if (const auto instance = plan_shuffle(tile, moves, tables)) return *instance;
+  if (const auto instance = plan_transpose(block, kLane, rest, moves, tables)) return *instance;
+  const auto shuffle = block < kLane / 2 ? plan_shuffle(tile, moves, tables) : std::nullopt;
+  if (block == 1 && (!shuffle || instances[*shuffle].size >= kSlowShuffleSources)) {
+    if (const auto instance = plan_transpose(1, kLane / 2, rest, moves, tables)) return *instance;
   }
+  if (shuffle) return *shuffle;
   return plan_blocks(block, rest, moves, tables);
 }
 

@@ -36,6 +36,12 @@ std::vector<int> fastest_first(const Axes& axes, Side side) {
   return order;
 }
 
+Extents lengths_of(const Axes& axes) {
+  Extents lengths(axes.size());
+  std::ranges::transform(axes, lengths.begin(), &Axis::length);
+  return lengths;
+}
+
 Axes with_lengths(Axes axes, const Extents& extents) {
   for (std::size_t k = 0; k < axes.size(); ++k) axes[k].length = extents[k];
   return axes;

@@ -17,6 +17,8 @@ int64_t count_of(const Extents& extents);
 /// The axes' numbers from the smallest stride on one side to the largest.
 std::vector<int> fastest_first(const Axes& axes, Side side);
 
+Extents lengths_of(const Axes& axes);
+
 /// The layout's axes with the tile's lengths.
 Axes with_lengths(Axes axes, const Extents& extents);
 

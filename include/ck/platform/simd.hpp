@@ -93,6 +93,29 @@ inline simd_t<Bytes> load_lanes(AddressOf address_of) {
   }
 }
 
+/// Writes lane k of a vector to `address_of(k)`.
+template <typename Vector, typename AddressOf>
+inline void store_lanes(Vector vector, AddressOf address_of) {
+  if constexpr (sizeof(Vector) == 16) {
+    store(address_of(0), vector);
+#if defined(__AVX2__)
+  } else if constexpr (sizeof(Vector) == 32) {
+    store(address_of(0), _mm256_castsi256_si128(__m256i(vector)));
+    store(address_of(1), _mm256_extracti128_si256(__m256i(vector), 1));
+#endif
+#if defined(__AVX512BW__)
+  } else if constexpr (sizeof(Vector) == 64) {
+    const auto lanes = __m512i(vector);
+    store(address_of(0), _mm512_maskz_extracti32x4_epi32(0xf, lanes, 0));
+    store(address_of(1), _mm512_maskz_extracti32x4_epi32(0xf, lanes, 1));
+    store(address_of(2), _mm512_maskz_extracti32x4_epi32(0xf, lanes, 2));
+    store(address_of(3), _mm512_maskz_extracti32x4_epi32(0xf, lanes, 3));
+#endif
+  } else {
+    static_assert(sizeof(Vector) <= kSimdBytes, "this instruction set has no vector that wide");
+  }
+}
+
 namespace detail {
 template <size_t PerLane, size_t Half, typename Items, size_t... Is>
 inline Items interleave_items(Items a, Items b, std::index_sequence<Is...>) {

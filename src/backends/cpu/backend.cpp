@@ -16,12 +16,22 @@ namespace pyck::cpu {
 namespace {
 
 template <Instance Row>
-using TileTransfer =
-    std::conditional_t<Row.transfer == Transfer::Transpose,
-                       ck::ThreadwiseTileTransfer_Transpose<Row.size>,
-                       std::conditional_t<Row.transfer == Transfer::Shuffle,
-                                          ck::ThreadwiseTileTransfer_Shuffle<Row.size>,
-                                          ck::ThreadwiseTileTransfer_Blocks<Row.size>>>;
+auto make_transfer() {
+  if constexpr (Row.transfer == Transfer::Transpose) {
+    return ck::ThreadwiseTileTransfer_Transpose<Row.size, ck::Lanes::DownColumns>{};
+  } else if constexpr (Row.transfer == Transfer::TransposeAlongRows) {
+    return ck::ThreadwiseTileTransfer_Transpose<Row.size, ck::Lanes::AlongRows>{};
+  } else if constexpr (Row.transfer == Transfer::TransposeInHalves) {
+    return ck::ThreadwiseTileTransfer_Transpose<Row.size, ck::Lanes::InHalves>{};
+  } else if constexpr (Row.transfer == Transfer::Shuffle) {
+    return ck::ThreadwiseTileTransfer_Shuffle<Row.size>{};
+  } else {
+    return ck::ThreadwiseTileTransfer_Blocks<Row.size>{};
+  }
+}
+
+template <Instance Row>
+using TileTransfer = decltype(make_transfer<Row>());
 
 constexpr int kMinTilesPerPiece = 8;
 

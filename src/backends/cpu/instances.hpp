@@ -9,7 +9,7 @@
 
 namespace pyck::cpu {
 
-enum class Transfer { Transpose, Shuffle, Blocks };
+enum class Transfer { Transpose, TransposeAlongRows, TransposeInHalves, Shuffle, Blocks };
 
 struct Instance {
   Transfer transfer;
@@ -18,16 +18,29 @@ struct Instance {
 
 // Within a transfer, sizes ascend.
 inline constexpr std::array instances{
-    Instance{Transfer::Transpose, 1}, Instance{Transfer::Transpose, 2},
-    Instance{Transfer::Transpose, 4}, Instance{Transfer::Transpose, 8},
-    Instance{Transfer::Shuffle, 1},   Instance{Transfer::Shuffle, 2},
-    Instance{Transfer::Shuffle, 3},   Instance{Transfer::Shuffle, 4},
-    Instance{Transfer::Shuffle, 5},   Instance{Transfer::Shuffle, 6},
-    Instance{Transfer::Shuffle, 8},   Instance{Transfer::Shuffle, 10},
-    Instance{Transfer::Shuffle, 12},  Instance{Transfer::Shuffle, 16},
-    Instance{Transfer::Blocks, 1},    Instance{Transfer::Blocks, 2},
-    Instance{Transfer::Blocks, 4},    Instance{Transfer::Blocks, 8},
-    Instance{Transfer::Blocks, 16},   Instance{Transfer::Blocks, 32},
+    Instance{Transfer::Transpose, 1},
+    Instance{Transfer::Transpose, 2},
+    Instance{Transfer::Transpose, 4},
+    Instance{Transfer::Transpose, 8},
+    Instance{Transfer::TransposeAlongRows, 1},
+    Instance{Transfer::TransposeAlongRows, 2},
+    Instance{Transfer::TransposeAlongRows, 4},
+    Instance{Transfer::TransposeInHalves, 1},
+    Instance{Transfer::Shuffle, 1},
+    Instance{Transfer::Shuffle, 2},
+    Instance{Transfer::Shuffle, 3},
+    Instance{Transfer::Shuffle, 4},
+    Instance{Transfer::Shuffle, 5},
+    Instance{Transfer::Shuffle, 6},
+    Instance{Transfer::Shuffle, 8},
+    Instance{Transfer::Shuffle, 12},
+    Instance{Transfer::Shuffle, 16},
+    Instance{Transfer::Blocks, 1},
+    Instance{Transfer::Blocks, 2},
+    Instance{Transfer::Blocks, 4},
+    Instance{Transfer::Blocks, 8},
+    Instance{Transfer::Blocks, 16},
+    Instance{Transfer::Blocks, 32},
     Instance{Transfer::Blocks, 64},
 };
 

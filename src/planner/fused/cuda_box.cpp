@@ -46,6 +46,8 @@ int items_along(const std::vector<const Value*>& accesses, std::size_t axis, boo
     widest = std::max(widest, bytes);
     access->writes() ? written = std::max(written, bytes) : read += bytes;
   }
+  // Two rows of wide items would leave a thread too little to do.
+  if (written == 0 && widest == 8) return 4;
   if (written == 0) return std::min(16 / widest, read == 0 ? 4 : 16);
   return cuda::items_along(written, alone && read > 0 ? read : written, alone ? widest : written);
 }

@@ -61,12 +61,6 @@ Tile::Tile(const Layout& layout, const Tiler& tiler, const Extents& extents,
   log_dst_pages = std::log(std::min(pages, 1 + span_of(axes, &Axis::dst, item) / kPageBytes));
 }
 
-Extents Tile::extents() const {
-  Extents extents(axes.size());
-  std::ranges::transform(axes, extents.begin(), &Axis::length);
-  return extents;
-}
-
 std::size_t Tile::row_axis() const { return std::bit_width(shape.dst.axes) - 1; }
 
 std::optional<Tile> Tile::with_halo(const Layout& layout, const Tiler& tiler) const {
@@ -76,7 +70,7 @@ std::optional<Tile> Tile::with_halo(const Layout& layout, const Tiler& tiler) co
   const int64_t shared = ceil_div(kSector - std::min(dst_alignment, alignment_of(row)), row);
   if (step + shared >= length || shared > step || row > kMaxRowItems * item) return {};
 
-  Extents grown = extents();
+  Extents grown = lengths_of(axes);
   grown[k] += shared;
   Tile tile(layout, tiler, grown, tiler.shape_of(grown), shared);
   tile.sharing_runs = ceil_div(length - shared, step);

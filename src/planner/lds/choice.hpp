@@ -20,8 +20,6 @@ struct Tile {
   /// The same tile with a halo, if its destination runs end in part sectors that one could avoid.
   std::optional<Tile> with_halo(const Layout& layout, const Tiler& tiler) const;
 
-  Extents extents() const;
-
   /// The most bytes that the chunks which cover a source run have before it.
   int64_t overhang() const { return std::max<int64_t>(kChunk - src_alignment, 0); }
 

@@ -20,7 +20,7 @@ ck::LdsPermuteProblem::Tiles order_tiles(const Layout& layout, const Tiler& tile
                                          const Tile& tile) {
   constexpr int64_t kBandBytes = 256 << 10, kBandRunBytes = 2 << 10;
   ck::LdsPermuteProblem::Tiles tiles;
-  Extents covered = tile.extents();
+  Extents covered = lengths_of(tile.axes);
   for (;;) {
     const TileShape shape = tiler.shape_of(covered);
     const bool is_narrow = tile.needs_bands && shape.src.bytes < kBandRunBytes;

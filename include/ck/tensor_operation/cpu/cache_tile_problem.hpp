@@ -23,7 +23,7 @@ struct OffsetPair {
 };
 
 /// Stretches of memory that pass through a dense buffer, where run r lies at r * pitch.
-/// A side with no runs is not staged: the transfer works on the tensor itself.
+/// With no runs, nothing is staged: the transfer writes to the tensor itself.
 struct StagedRuns {
   Table<long_index_t> starts;
   index_t bytes = 0;
@@ -45,6 +45,7 @@ struct TileMoves {
   /// Transpose: a matrix whose rows are contiguous in the source, and columns in the destination.
   Table<long_index_t> row_starts;
   Table<long_index_t> column_starts;
+  OffsetPair second_half{};  ///< Lanes::InHalves: from the start of a row, and of a column
 
   /// Shuffle: destination vectors of 16 bytes, each made from the same number of sources.
   Table<long_index_t> vector_starts;
@@ -63,12 +64,12 @@ struct CacheTileProblem {
   TileOrigins tiles;
   TileMoves moves;
 
-  /// Staged where rows would evict each other from the cache.
-  StagedRuns src_runs;
   /// Staged to be written with streaming stores. Each is at least a cache line long.
   StagedRuns dst_runs;
-  /// Tile t + dst_period usually carries on the destination runs of tile t.
-  index_t dst_period = 1;
+  /// The tiles of a strip carry on each other's destination runs, and strip s + strips_per_band
+  /// usually carries on those of strip s.
+  index_t tiles_per_strip = 1;
+  index_t strips_per_band = 1;
 
   /// Each `tiles_per_panel` tiles make a panel, whose source is these cache lines. They are
   /// prefetched while an earlier panel moves.

@@ -12,8 +12,7 @@ template <typename TileTransfer>
 struct GridwiseCacheTile {
   /// What one thread needs, aligned to a cache line.
   static long_index_t GetScratchBytes(const CacheTileProblem& problem) {
-    return StagingBytes(problem.src_runs) + StagingBytes(problem.dst_runs) +
-           StreamingWriter::GetScratchBytes(Slots(problem));
+    return StagingBytes(problem.dst_runs) + StreamingWriter::GetScratchBytes(Slots(problem));
   }
 
   /// One thread's part. It moves the tiles from `begin` up to `end` for as long as
@@ -22,27 +21,23 @@ struct GridwiseCacheTile {
   template <typename NextTiles>
   static void Run(const CacheTileProblem& problem, const char* p_src, char* p_dst, char* scratch,
                   NextTiles next_tiles) {
-    char* const src_stage = scratch;
-    char* const dst_stage = src_stage + StagingBytes(problem.src_runs);
-    StreamingWriter writer(Slots(problem), dst_stage + StagingBytes(problem.dst_runs));
+    char* const staged = scratch + kLine;
+    StreamingWriter writer(Slots(problem), scratch + StagingBytes(problem.dst_runs));
     Prefetcher ahead;
 
     for (index_t begin = 0, end = 0; next_tiles(begin, end);) {
       for (index_t tile = begin; tile < end; ++tile) {
         const auto origin = problem.tiles(tile);
-        const char* src = p_src + origin[Number<0>{}];
+        const char* const src = p_src + origin[Number<0>{}];
         char* const dst = p_dst + origin[Number<1>{}];
         if (problem.panel_lines.size > 0 && tile % problem.tiles_per_panel == 0) {
           ahead = LookAhead(problem, p_src, tile);
         }
-        if (problem.src_runs.starts.size > 0) {
-          Stage(problem.src_runs, src, src_stage);
-          src = src_stage;
-        }
         if (problem.dst_runs.starts.size > 0) {
-          ahead = TileTransfer::Run(problem.moves, src, dst_stage + kLine, ahead);
-          ahead = writer.Write(tile % problem.dst_period * problem.dst_runs.starts.size,
-                               problem.dst_runs, dst_stage + kLine, dst, ahead);
+          ahead = TileTransfer::Run(problem.moves, src, staged, ahead);
+          const index_t strip = tile / problem.tiles_per_strip % problem.strips_per_band;
+          ahead = writer.Write(strip * problem.dst_runs.starts.size, problem.dst_runs, staged, dst,
+                               ahead);
         } else {
           ahead = TileTransfer::Run(problem.moves, src, dst, ahead);
         }
@@ -55,7 +50,7 @@ struct GridwiseCacheTile {
   static constexpr index_t kLine = platform::kCacheLineBytes;
 
   static index_t Slots(const CacheTileProblem& problem) {
-    return problem.dst_period * problem.dst_runs.starts.size;
+    return problem.strips_per_band * problem.dst_runs.starts.size;
   }
 
   // With the spare line at each end that the writer reads.
@@ -68,14 +63,6 @@ struct GridwiseCacheTile {
     const index_t distance = problem.panels_ahead * problem.tiles_per_panel;
     if (problem.tiles.GetSize() - tile <= distance) return {};
     return {p_src + problem.tiles(tile + distance)[Number<0>{}], problem.panel_lines};
-  }
-
-  /// Requires: a run is at least a line long.
-  [[gnu::flatten]] static void Stage(const StagedRuns runs, const char* src, char* staged) {
-    for (const long_index_t start : runs.starts) {
-      detail::copy_by_chunks<kLine>(staged, src + start, runs.bytes, [] {});
-      staged += runs.pitch;
-    }
   }
 };
 

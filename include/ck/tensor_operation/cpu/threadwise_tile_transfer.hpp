@@ -44,45 +44,72 @@ inline void copy_by_chunks(char* dst, const char* src, index_t bytes, AfterLine 
 
 }  // namespace detail
 
+/// Where the squares in the lanes of one vector lie in the source.
+enum class Lanes {
+  DownColumns,  ///< so that a store is a whole vector
+  AlongRows,    ///< so that a load is, and fewer rows are in use at once
+  InHalves,     ///< one square, each side of which is two halves that may overlap
+};
+
 /// Transposes squares of 16 bytes a side in registers, one in each lane of a vector.
-/// Requires: a row and a column are each at least 16 bytes long.
-template <index_t ItemBytes>
+/// Requires: the tables of rows and columns each cover at least 16 bytes.
+template <index_t ItemBytes, Lanes Direction>
 struct ThreadwiseTileTransfer_Transpose {
   [[gnu::noinline]] static Prefetcher Run(const TileMoves& moves, const char* src, char* dst,
                                           Prefetcher ahead) {
-    return RunWith<platform::kSimdBytes>(moves, src, dst, ahead);
+    return RunWith<Direction == Lanes::InHalves ? 16 : platform::kSimdBytes>(moves, src, dst,
+                                                                             ahead);
   }
 
  private:
   template <index_t VectorBytes>
   [[gnu::flatten]] static Prefetcher RunWith(const TileMoves& moves, const char* src, char* dst,
                                              Prefetcher ahead) {
-    constexpr index_t kSide = platform::kSimdLaneBytes / ItemBytes;
-    constexpr index_t kRows = VectorBytes / ItemBytes;
+    constexpr bool kDown = Direction == Lanes::DownColumns;
+    constexpr index_t kSide = platform::kSimdLaneBytes / ItemBytes, kLong = VectorBytes / ItemBytes;
     constexpr index_t kLines = math::max(1, kSide * VectorBytes / platform::kCacheLineBytes);
     using Vector = platform::simd_t<VectorBytes>;
+    using Halves = platform::simd_t<16, uint64_t>;
 
     const Table<long_index_t> rows = moves.row_starts, columns = moves.column_starts;
-    if constexpr (kRows > kSide) {
-      if (rows.size < kRows) return RunWith<VectorBytes / 2>(moves, src, dst, ahead);
+    const OffsetPair half = moves.second_half;
+    if constexpr (kLong > kSide) {
+      if ((kDown ? rows : columns).size < kLong)
+        return RunWith<VectorBytes / 2>(moves, src, dst, ahead);
     }
     for (const OffsetPair step : moves.steps) {
-      detail::for_each_window(rows.size, kRows, [&](index_t row) {
+      detail::for_each_window(rows.size, kDown ? kLong : kSide, [&](index_t row) {
         const long_index_t* const row_starts = rows.data + row;
         char* const to = dst + step.dst + row * ItemBytes;
-        detail::for_each_window(columns.size, kSide, [&](index_t column) {
+        detail::for_each_window(columns.size, kDown ? kSide : kLong, [&](index_t column) {
           const char* const from = src + step.src + column * ItemBytes;
           const long_index_t* const column_starts = columns.data + column;
           Vector square[kSide];
           static_for<0, kSide, 1>{}([&](auto i) {
-            square[i] = platform::load_lanes<VectorBytes>(
-                [&](index_t lane) { return from + row_starts[lane * kSide + i]; });
+            if constexpr (kDown) {
+              square[i] = platform::load_lanes<VectorBytes>(
+                  [&](index_t lane) { return from + row_starts[lane * kSide + i]; });
+            } else if constexpr (Direction == Lanes::InHalves) {
+              square[i] = Vector(Halves{platform::load<uint64_t>(from + row_starts[i]),
+                                        platform::load<uint64_t>(from + row_starts[i] + half.src)});
+            } else {
+              square[i] = platform::load<Vector>(from + row_starts[i]);
+            }
           });
-          transpose_by_interleaving(square, [](const Vector& a, const Vector& b, auto half) {
-            return platform::interleave<ItemBytes, decltype(half)::value>(a, b);
+          transpose_by_interleaving(square, [](const Vector& a, const Vector& b, auto part) {
+            return platform::interleave<ItemBytes, decltype(part)::value>(a, b);
           });
-          static_for<0, kSide, 1>{}(
-              [&](auto i) { platform::store(to + column_starts[i], square[i]); });
+          static_for<0, kSide, 1>{}([&](auto i) {
+            if constexpr (kDown) {
+              platform::store(to + column_starts[i], square[i]);
+            } else if constexpr (Direction == Lanes::InHalves) {
+              platform::store(to + column_starts[i], Halves(square[i])[0]);
+              platform::store(to + column_starts[i] + half.dst, Halves(square[i])[1]);
+            } else {
+              platform::store_lanes(
+                  square[i], [&](index_t lane) { return to + column_starts[lane * kSide + i]; });
+            }
+          });
           ahead.Advance<kLines>();
         });
       });
