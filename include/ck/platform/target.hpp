@@ -53,14 +53,6 @@ struct dim3 {
 #define CK_UNROLL(count) CK_PRAGMA(GCC unroll count)
 #endif
 
-// Goes before a host-and-device template that calls what it is given, which may be for the host
-// only.
-#if defined(__NVCC__)
-#define CK_CALLS_ARGUMENT CK_PRAGMA(nv_exec_check_disable)
-#else
-#define CK_CALLS_ARGUMENT
-#endif
-
 // Has a host compiler inline all that a function calls, as a GPU compiler does unasked.
 #if defined(CK_CUDA_COMPILER)
 #define CK_FLATTEN

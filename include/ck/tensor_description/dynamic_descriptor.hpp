@@ -74,14 +74,6 @@ class DynamicTensorDescriptor {
     return coordinate;
   }
 
-  void MoveCoordinate(DynamicTensorCoordinate& coordinate, const DynamicIndex& step) const {
-    DynamicIndex index = coordinate.GetIndex();
-    CheckRank(index);
-    CheckRank(step);
-    for (std::size_t k = 0; k < step.size(); ++k) index[k] = detail::checked_add(index[k], step[k]);
-    coordinate = MakeCoordinate(index);
-  }
-
   /// Tests no validity.
   long_index_t CalculateOffset(const DynamicIndex& index) const {
     return MakeCoordinate(index).GetOffset();

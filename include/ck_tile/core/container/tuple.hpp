@@ -47,7 +47,7 @@ CK_HOST_DEVICE constexpr auto make_tuple(T&& first, Ts&&... rest) {
 
 namespace detail {
 
-CK_CALLS_ARGUMENT
+CK_CALLS_EITHER_SIDE
 template <typename F, index_t... Is>
 CK_HOST_DEVICE constexpr auto generate([[maybe_unused]] F& f, ck::Sequence<Is...>) {
   return ck_tile::make_tuple(f(number<Is>{})...);

@@ -11,7 +11,7 @@ namespace detail {
 /// Hands `f` each of ck's Numbers as a number.
 template <typename F>
 struct WithNumber {
-  CK_CALLS_ARGUMENT
+  CK_CALLS_EITHER_SIDE
   template <index_t I>
   CK_HOST_DEVICE constexpr auto operator()(ck::Number<I>) const {
     return f(number<I>{});
