@@ -124,6 +124,16 @@ class TestTorch:
             with pytest.raises(ValueError, match="no memory"):
                 pyck.copy(tensor)
 
+    def test_a_tensor_whose_storage_shrank_raises(self, torch):
+        x = torch.arange(12.0).reshape(3, 4)
+        first_row, last_column = x[0], x[:, 3]
+        x.untyped_storage().resize_(44)
+        with pytest.raises(ValueError, match="needs 48 bytes of a storage that holds 44"):
+            pyck.copy(last_column)
+        with pytest.raises(ValueError, match="no memory"):
+            pyck.copy(torch.zeros(3), out=last_column)
+        assert pyck.copy(first_row).tolist() == [0, 1, 2, 3]
+
     def test_libraries_mix_on_one_device(self, torch):
         ml_dtypes = pytest.importorskip("ml_dtypes")
         x = torch.tensor([[1, 2, 3]], dtype=torch.bfloat16)

@@ -78,6 +78,19 @@ def test_ctrl_c_ends_a_long_call_and_the_next_works(call, threads):
     assert_same(pyck.permute(small), small.T)
 
 
+@pytest.mark.parametrize("scale", [None, 1])
+def test_an_interrupted_write_raises_a_tensors_version(scale, threads):
+    torch = pytest.importorskip("torch")
+    out = torch.from_numpy(vast_zeros(8192, 2048))
+    x = np.broadcast_to(np.ones(out.shape[1:], np.uint8), out.shape)
+    source = pyck.view(x) * scale if scale else x
+    pyck.copy(source[:1], out=out[:1])
+    version = out._version
+    with pytest.raises(KeyboardInterrupt), alarm(press_ctrl_c, threads):
+        pyck.copy(source, out=out)
+    assert out._version > version
+
+
 def slow_sum(x):
     for _ in range(40):
         x = x + x % 1_000_003 // 7

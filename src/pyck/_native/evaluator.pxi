@@ -34,11 +34,12 @@ cdef class Evaluator:
                 roots.append(node)
                 outputs.append(output)
                 chains.append(chain)
-        if roots:
-            self.runner.run(self.runner.planned(place, roots, outputs, chains), may_overlap)
+        job = self.runner.planned(place, roots, outputs, chains) if roots else None
         for home, output, is_new in made:
-            if not is_new:
+            if not is_new:  # First, since an interrupt leaves it partly written.
                 home.library.mark_written(home.array)
+        if job is not None:
+            self.runner.run(job, may_overlap)
         for home, output, is_new in made:
             results.append(home.library.wrap(home.array, output) if is_new else None)
         return results

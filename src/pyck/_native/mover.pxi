@@ -65,6 +65,8 @@ cdef class Mover:
             source.permute(axes)
             destination = result.clone()
             destination.split(moved_parts)
+        if out is not None:
+            writer.mark_written(out)  # First, since an interrupt leaves it partly written.
         if source.device is None:
             (<Device?>call_function(self.cpu, NULL)).move(source, destination, 0)
         elif need_ordering((source, destination), handle):
@@ -72,7 +74,4 @@ cdef class Mover:
         else:
             source.device.move(source, destination, handle)
 
-        if out is None:
-            return reader.wrap(x, result)
-        writer.mark_written(out)
-        return out
+        return reader.wrap(x, result) if out is None else out

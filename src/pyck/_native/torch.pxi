@@ -1,10 +1,47 @@
 # torch tensors. DLPack's table of C functions describes one fastest, where torch has that table.
 # It tells nothing of gradients or lazy signs, so attributes are read for those.
 
+import os
+
 from cpython.exc cimport PyErr_Clear
 
 # torch has no one class for it: only its CUDA allocator raises torch.OutOfMemoryError.
 cdef tuple OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
+
+
+cdef extern from "sys/mman.h":
+    int madvise(void* address, size_t length, int advice)
+    enum:
+        MADV_HUGEPAGE
+
+cdef uintptr_t HUGE_PAGE_BYTES = 2 << 20
+cdef bint ADVISES_HUGE_PAGES = os.environ.get("NUMPY_MADVISE_HUGEPAGE") != "0"
+
+
+cdef void advise_huge_pages(uintptr_t data, uintptr_t nbytes) noexcept:
+    """As NumPy does for its own arrays: faults on small pages would cost more than the job."""
+    cdef uintptr_t skipped = (0 - data) & (HUGE_PAGE_BYTES - 1)
+    if ADVISES_HUGE_PAGES and nbytes >= 2 * HUGE_PAGE_BYTES:
+        nbytes -= skipped
+        madvise(<void*>(data + skipped), nbytes - nbytes % HUGE_PAGE_BYTES, MADV_HUGEPAGE)
+
+
+cdef int require_storage(tensor, Operand operand) except -1:
+    """A storage can be freed or shrunk under its tensors. Their strides are never negative."""
+    cdef int64_t needed = call_method(tensor, "storage_offset", NULL)
+    cdef int axis
+    needed = (needed + 1) * operand.item_bytes
+    for axis in range(operand.rank):
+        if operand.lengths[axis] == 0:
+            return 0
+        needed += (operand.lengths[axis] - 1) * operand.byte_strides[axis]
+    cdef int64_t held = call_method(call_method(tensor, "untyped_storage", NULL), "nbytes", NULL)
+    if held < needed or operand.data == 0:
+        raise ValueError(
+            f"the tensor of shape {operand.shape} has no memory for some of its items: "
+            f"it needs {needed} bytes of a storage that holds {held}"
+        )
+    return 0
 
 
 @cython.final
@@ -52,10 +89,7 @@ cdef class Torch(Adapter):
     cpdef Operand unpack(self, array, uintptr_t stream):
         self.refuse_tracing()
         cdef Operand operand = self.inspect(array)
-        cdef uintptr_t offset = call_method(array, "storage_offset", NULL)
-        if operand.data == offset * operand.item_bytes:  # A view of a storage that was freed.
-            operand.data = 0
-            operand.require_memory()
+        require_storage(array, operand)
         if operand.device is not None:
             index = <object>operand.device.index
             operand.stream = call_function(self.current_stream, <PyObject*>index, NULL)
@@ -94,6 +128,8 @@ cdef class Torch(Adapter):
                 raise MemoryError(f"cannot allocate {like.nbytes} bytes: {error}") from None
             raise
         data = call_method(result, "data_ptr", NULL)
+        if like.device is None:
+            advise_huge_pages(data, like.count_bytes())
         return like.packed(data, fortran, like.device, like.stream, result)
 
     cpdef wrap(self, first, Operand result):
