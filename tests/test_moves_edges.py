@@ -65,3 +65,27 @@ def test_swept_moves_touch_nothing_past_either_end(cpu_backend, sweep, itemsize)
 def test_random_moves_touch_nothing_past_either_end(cpu_backend, kind, rng):
     move = move_cases.draw_move(rng, kind, cpu_backend.max_bytes)
     check_against_unmapped_pages(cpu_backend, move)
+
+
+@pytest.mark.parametrize("short", range(7, 18))
+def test_sides_of_about_half_a_vector(backend, short):
+    for other in (9, short, 1031):
+        check_move(backend, move_cases.batched((short, other), (1, 0), 1))
+        check_move(backend, move_cases.batched((other, short), (1, 0), 1))
+    check_move(backend, Move((short, 61, 25, 4), (2, 1, 3, 0), 1))
+
+
+@item_sizes
+@pytest.mark.parametrize("columns", [5, 16, 45, 200])
+def test_source_rows_that_share_a_cache_set(backend, itemsize, columns):
+    source = Layout((4096, itemsize))
+    check_move(backend, Move((77, columns), (1, 0), itemsize, source=source))
+
+
+@pytest.mark.parametrize("itemsize", [1, 2, 4, 8, 16])
+@pytest.mark.parametrize("row", [1, 3, 10])
+def test_long_output_rows_that_split_sectors(device_backend, itemsize, row):
+    """Tiles then overlap along each row, and only the first and the last store its ends."""
+    out = Layout(before=GUARD_BYTES + itemsize)
+    shape = (row, 2203 // row // itemsize | 1, 1 + 150 // itemsize)
+    check_move(device_backend, Move(shape, (2, 1, 0), itemsize, out=out))

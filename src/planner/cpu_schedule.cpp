@@ -15,6 +15,7 @@ constexpr int64_t kPanelBytes = 96 << 10;    // at most; two panels stay in the 
 constexpr int64_t kPanelRunBytes = 1 << 10;  // memory serves shorter runs more slowly
 constexpr int64_t kBandRunBytes = 8 << 10;
 constexpr int64_t kWriterSlots = 1024;
+constexpr std::size_t kShortlist = 24;  // of tiles, which bounds the time to plan
 
 /// A box of about `count` times `box`, stretched along the source for as long as `may_take(axis)`.
 template <typename MayTake>
@@ -110,6 +111,8 @@ Schedule choose_schedule(const Layout& layout, const Tiler& tiler) {
                         tiles.emplace_back(cost_of(shape), tile);
                       });
   std::ranges::sort(tiles);
+  tiles.erase(std::unique(tiles.begin(), tiles.end()), tiles.end());
+  tiles.resize(std::min(tiles.size(), kShortlist));
 
   constexpr double kLeastScheduleCost = 0.15;
   std::optional<Schedule> best;

@@ -79,13 +79,13 @@ std::optional<Launch> plan_registers(const Layout& layout) {
 
 }  // namespace
 
-Launch plan(const Layout& bytewise, const pyck_machine&) {
+Launch plan(const Layout& bytewise, const pyck_machine& machine) {
   // Below this a launch costs more than the job, and the flat kernel is the quickest to plan.
   constexpr int64_t kMinTiledBytes = 4 << 10;
   const Layout layout = widen_items(bytewise, kVectorBytes);
   if (layout.bytes() > kMinTiledBytes) {
     if (auto launch = plan_registers(layout)) return *launch;
-    if (auto launch = plan_lds(layout)) return *launch;
+    if (auto launch = plan_lds(layout, machine)) return *launch;
   }
   return plan_flat(layout);
 }

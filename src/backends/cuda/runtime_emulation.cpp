@@ -132,7 +132,8 @@ const pyck_device_runtime device_runtime = {
 
 pyck_machine describe_device(std::int32_t device) {
   check_device(device);
-  return {.core_cache_bytes = 228 << 10, .shared_cache_bytes = 50 << 20};
+  // With so small a cache, the jobs of the tests are ordered as large ones are on a GPU.
+  return {.core_cache_bytes = 228 << 10, .shared_cache_bytes = 128 << 10};
 }
 
 DeviceScope::DeviceScope(std::int32_t device) { check_device(device); }

@@ -14,9 +14,6 @@ constexpr int64_t kMaxRowItems = 1024;
 constexpr int64_t kLineBytes = 128;
 constexpr double kPageBytes = 2 << 20;
 
-/// What the second-level cache holds of the source, beside the destination.
-constexpr int64_t kCachedBytes = 10 << 20;
-
 /// What divides the address and the length of every run on one side, up to a line. A tensor whose
 /// own alignment is the most that a layout records is taken to start a line.
 int64_t alignment_of_runs(const Layout& layout, const Tile& tile, Side side) {
@@ -38,12 +35,13 @@ int64_t alignment_of_runs(const Layout& layout, const Tile& tile, Side side) {
 
 }  // namespace
 
-Tile::Tile(const Layout& layout, const Tiler& tiler, const Extents& extents,
-           const TileShape& tile_shape, int64_t halo_positions)
-    : item(layout.item_bytes),
-      axes(with_lengths(layout.axes, extents)),
+Tile::Tile(const Problem& problem, const Extents& extents, const TileShape& tile_shape,
+           int64_t halo_positions)
+    : item(problem.layout.item_bytes),
+      axes(with_lengths(problem.layout.axes, extents)),
       shape(tile_shape),
       halo(halo_positions) {
+  const auto& [layout, tiler, cache_bytes] = problem;
   const int64_t in_lines = alignment_of_runs(layout, *this, &Axis::src);
   src_alignment = alignment_of(in_lines);
   dst_alignment = alignment_of(alignment_of_runs(layout, *this, &Axis::dst));
@@ -53,7 +51,8 @@ Tile::Tile(const Layout& layout, const Tiler& tiler, const Extents& extents,
   const std::size_t next = tiler.first_cut(extents, &Axis::src);
   for (std::size_t k = 0; k < next; ++k)
     between_neighbours = between_neighbours / extents[k] * layout.axes[k].length;
-  needs_bands = overfetch > 0.08 && between_neighbours > kCachedBytes;
+  // The cache is in two halves, which repeat each other, and it holds the destination too.
+  needs_bands = overfetch > 0.08 && between_neighbours > cache_bytes / 5;
 
   double pages = 1;
   for (const Axis& axis : axes)
@@ -63,16 +62,16 @@ Tile::Tile(const Layout& layout, const Tiler& tiler, const Extents& extents,
 
 std::size_t Tile::row_axis() const { return std::bit_width(shape.dst.axes) - 1; }
 
-std::optional<Tile> Tile::with_halo(const Layout& layout, const Tiler& tiler) const {
+std::optional<Tile> Tile::with_halo(const Problem& problem) const {
   if (dst_alignment == kSector || shape.dst.axes == 0) return {};
   const std::size_t k = row_axis();
-  const int64_t step = axes[k].length, length = layout.axes[k].length, row = axes[k].dst;
+  const int64_t step = axes[k].length, length = problem.layout.axes[k].length, row = axes[k].dst;
   const int64_t shared = ceil_div(kSector - std::min(dst_alignment, alignment_of(row)), row);
   if (step + shared >= length || shared > step || row > kMaxRowItems * item) return {};
 
   Extents grown = lengths_of(axes);
   grown[k] += shared;
-  Tile tile(layout, tiler, grown, tiler.shape_of(grown), shared);
+  Tile tile(problem, grown, problem.tiler.shape_of(grown), shared);
   tile.sharing_runs = ceil_div(length - shared, step);
   tile.shape.repetition = shape.repetition * tile.sharing_runs * grown[k] / round_up(length, step);
   return tile;

@@ -12,13 +12,19 @@ namespace pyck::cuda {
 inline constexpr int64_t kChunk = ck::kChunkBytes, kSector = ck::kSectorBytes;
 inline constexpr int64_t kMaxLdsBytes = 48 << 10;  // what any GPU gives a block without being asked
 
+struct Problem {
+  const Layout& layout;
+  Tiler tiler;
+  int64_t cache_bytes;  ///< of the second level
+};
+
 /// A tile, with what every instance needs to know of it.
 struct Tile {
-  Tile(const Layout& layout, const Tiler& tiler, const Extents& extents,
-       const TileShape& tile_shape, int64_t halo_positions = 0);
+  Tile(const Problem& problem, const Extents& extents, const TileShape& tile_shape,
+       int64_t halo_positions = 0);
 
   /// The same tile with a halo, if its destination runs end in part sectors that one could avoid.
-  std::optional<Tile> with_halo(const Layout& layout, const Tiler& tiler) const;
+  std::optional<Tile> with_halo(const Problem& problem) const;
 
   /// The most bytes that the chunks which cover a source run have before it.
   int64_t overhang() const { return std::max<int64_t>(kChunk - src_alignment, 0); }

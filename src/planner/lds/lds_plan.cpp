@@ -16,15 +16,16 @@ constexpr int64_t kMaxRuns = 2048;
 
 /// Orders the tiles along the destination: the memory is fastest when what is written at one time
 /// is one stretch. A tile that needs bands turns to its source's neighbours after each band.
-ck::LdsPermuteProblem::Tiles order_tiles(const Layout& layout, const Tiler& tiler,
-                                         const Tile& tile) {
-  constexpr int64_t kBandBytes = 256 << 10, kBandRunBytes = 2 << 10;
+ck::LdsPermuteProblem::Tiles order_tiles(const Problem& problem, const Tile& tile) {
+  constexpr int64_t kBandRunBytes = 2 << 10;
+  const auto& [layout, tiler, cache_bytes] = problem;
+  const int64_t band_bytes = cache_bytes / 200;
   ck::LdsPermuteProblem::Tiles tiles;
   Extents covered = lengths_of(tile.axes);
   for (;;) {
     const TileShape shape = tiler.shape_of(covered);
     const bool is_narrow = tile.needs_bands && shape.src.bytes < kBandRunBytes;
-    const bool turns = is_narrow && shape.bytes >= kBandBytes;
+    const bool turns = is_narrow && shape.bytes >= band_bytes;
     const std::size_t k = tiler.first_cut(covered, turns ? &Axis::src : &Axis::dst);
     if (k == covered.size()) return tiles;
     const Axis& axis = layout.axes[k];
@@ -33,7 +34,7 @@ ck::LdsPermuteProblem::Tiles order_tiles(const Layout& layout, const Tiler& tile
     int64_t length = axis.length - halo;
     const int64_t count = ceil_div(length, step);
     const int64_t wanted = turns       ? ceil_div(kBandRunBytes, shape.src.bytes)
-                           : is_narrow ? ceil_div(kBandBytes, shape.bytes)
+                           : is_narrow ? ceil_div(band_bytes, shape.bytes)
                                        : count;
     // A long axis is taken in bands, if some width wastes little.
     for (int64_t width = wanted; width <= std::min({2 * wanted, wanted + 64, count / 2}); ++width) {
@@ -92,17 +93,16 @@ void describe_gathers(ck::GatheredRuns& runs, const Choice& choice, const BankLa
   runs.row_stride = banks.stride(choice.pieces.axis);
 }
 
-Launch make_launch(const Layout& layout, const Tiler& tiler, const Choice& choice,
-                   const BankLayout& banks) {
+Launch make_launch(const Problem& problem, const Choice& choice, const BankLayout& banks) {
   auto argument = std::make_shared<LdsArgument>();
   argument->threads = choice.threads;
-  ck::LdsPermuteProblem& problem = argument->problem;
-  problem.lds_tile_size = banks.bytes();
-  problem.swizzle = banks.swizzle();
-  describe_loads(problem.src, layout, choice, banks);
-  describe_gathers(problem.dst, choice, banks);
-  problem.tiles = order_tiles(layout, tiler, *choice.tile);
-  return {row_of({Kernel::Lds, static_cast<int>(layout.item_bytes)}), std::move(argument)};
+  ck::LdsPermuteProblem& described = argument->problem;
+  described.lds_tile_size = banks.bytes();
+  described.swizzle = banks.swizzle();
+  describe_loads(described.src, problem.layout, choice, banks);
+  describe_gathers(described.dst, choice, banks);
+  described.tiles = order_tiles(problem, *choice.tile);
+  return {row_of({Kernel::Lds, static_cast<int>(choice.tile->item)}), std::move(argument)};
 }
 
 int64_t bytes_of_tables(const Tile& tile, const Pieces& pieces) {
@@ -137,30 +137,30 @@ std::optional<Estimate> estimate(const Tile& tile, const Pieces& pieces, int64_t
 
 /// Calls `visit(tile)` for tiles of many shapes that could fit in shared memory.
 template <typename Visit>
-void for_each_tile(const Layout& layout, const Tiler& tiler, Visit visit) {
+void for_each_tile(const Problem& problem, Visit visit) {
   auto offer = [&](const Tile& tile) {
     const bool holds_sectors = tile.shape.dst.bytes >= 2 * kSector - tile.dst_alignment;
     if (holds_sectors && tile.shape.src_runs <= kMaxRuns && tile.least_lds_bytes() < kMaxLdsBytes)
       visit(tile);
   };
-  tiler.for_each_tile(
+  problem.tiler.for_each_tile(
       {.min_run_bytes = 64, .min_tile_bytes = 4 << 10, .max_tile_bytes = 32 << 10, .granule = 64},
       [&](const Extents& extents, const TileShape& shape) {
-        const Tile tile(layout, tiler, extents, shape);
+        const Tile tile(problem, extents, shape);
         offer(tile);
-        if (const auto overlapping = tile.with_halo(layout, tiler)) offer(*overlapping);
+        if (const auto overlapping = tile.with_halo(problem)) offer(*overlapping);
       });
 }
 
 }  // namespace
 
-std::optional<Launch> plan_lds(const Layout& layout) {
+std::optional<Launch> plan_lds(const Layout& layout, const pyck_machine& machine) {
   // Only the most promising tiles are worth cutting into pieces, and few of those laying out.
   constexpr std::size_t kShortlist = 10;
   constexpr int kMaxLayouts = 8;
-  const Tiler tiler(layout);
+  const Problem problem{layout, Tiler(layout), machine.shared_cache_bytes};
   std::map<double, Tile> tiles;
-  for_each_tile(layout, tiler, [&](const Tile& tile) {
+  for_each_tile(problem, [&](const Tile& tile) {
     const double time = guess_time(tile);
     if (tiles.size() == kShortlist && time >= tiles.rbegin()->first) return;
     if (is_within_reach(tile)) tiles.emplace(time, tile);
@@ -188,7 +188,7 @@ std::optional<Launch> plan_lds(const Layout& layout) {
     best_banks = std::move(banks);
   }
   if (!best) return {};
-  return make_launch(layout, tiler, best->choice, *best_banks);
+  return make_launch(problem, best->choice, *best_banks);
 }
 
 }  // namespace pyck::cuda

@@ -8,6 +8,6 @@
 namespace pyck::cuda {
 
 /// Nothing, if no tile of the layout has runs that are worth gathering.
-std::optional<Launch> plan_lds(const Layout& layout);
+std::optional<Launch> plan_lds(const Layout& layout, const pyck_machine& machine);
 
 }  // namespace pyck::cuda
