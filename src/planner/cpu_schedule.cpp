@@ -92,7 +92,7 @@ double cost_of(const Layout& layout, const Tiler& tiler, const Schedule& schedul
 
   const TileShape read = tiler.shape_of(panel);
   return 1.7 * (repetition - 1) + 6.0 / std::sqrt(read.src.bytes) + read.bytes / 550'000.0 +
-         460.0 / tiler.shape_of(unbroken).dst.bytes;
+         150.0 / tiler.shape_of(unbroken).dst.bytes;
 }
 
 }  // namespace

@@ -29,14 +29,14 @@ double memory_time(const Choice& choice) {
   const Pieces& pieces = choice.pieces;
   const auto& [bytes, src, dst, src_runs, repetition] = tile.shape;
   const double own = own_bytes(tile, bytes), with_halo = bytes / own;
-  const double repeats = 0.304 * (repetition / with_halo - 1) + 0.159 * (with_halo - 1) +
-                         0.212 * (pieces.runs * pieces.per_run * pieces.bytes / own - 1);
+  const double repeats = 0.31 * (repetition / with_halo - 1) + 0.167 * (with_halo - 1) +
+                         0.207 * (pieces.runs * pieces.per_run * pieces.bytes / own - 1);
   const double reads =
-      0.04 * tile.overfetch + (tile.needs_bands ? 0.0185 : 0) +
-      (1.5 * (src.bytes % 256 != 0) + 3.9 * (tile.src_alignment < kSector)) / src.bytes;
-  const double writes = 1.7 / dst.bytes + 37 * share_with_ends(choice) / pieces.run_bytes +
-                        1.33 * (pieces.bytes % 64 != 0) / pieces.bytes + 0.014 * tile.log_dst_pages;
-  return 1 + repeats + reads + writes + bytes / 675'000.0 + (choice.threads == 128 ? 0.0144 : 0);
+      0.038 * tile.overfetch + (tile.needs_bands ? 0.0134 : 0) +
+      (2.0 * (src.bytes % 256 != 0) + 4.6 * (tile.src_alignment < kSector)) / src.bytes;
+  const double writes = 1.8 / dst.bytes + 40 * share_with_ends(choice) / pieces.run_bytes +
+                        1.26 * (pieces.bytes % 64 != 0) / pieces.bytes + 0.013 * tile.log_dst_pages;
+  return 1 + repeats + reads + writes + bytes / 630'000.0 + (choice.threads == 128 ? 0.0144 : 0);
 }
 
 double multiprocessor_time(const Choice& choice, int64_t lds_bytes, double conflicts) {
@@ -48,12 +48,13 @@ double multiprocessor_time(const Choice& choice, int64_t lds_bytes, double confl
   const int64_t blocks = std::clamp<int64_t>(kResidentLdsBytes / (lds_bytes + 1024), 1,
                                              kResidentThreads / choice.threads);
 
-  const double tables = 2.1 * warps + (0.66 * pieces.tabled_bytes() / tile.item + 0.925 * count +
-                                       0.41 * tile.shape.src_runs) /
-                                          kWarp;
-  const double stores = passes * warps * (0.081 * width + (pieces.start_rows() ? 0 : 0.05)) +
-                        0.7 * share_with_ends(choice) * pieces.runs / tile.item;
-  const double waiting = (151 + 0.5 * passes * width * conflicts) / blocks;
+  const double tables =
+      1.6 * warps + (1.0 * pieces.tabled_bytes() / tile.item + 1.33 * count) / kWarp;
+  const double gather =
+      0.09 + 0.039 * std::max(conflicts - 2, 0.0) + (pieces.start_rows() ? 0 : 0.0077 * width);
+  const double stores =
+      passes * warps * width * gather + 0.75 * share_with_ends(choice) * pieces.runs / tile.item;
+  const double waiting = (159 + 0.32 * passes * width * conflicts) / blocks;
   return (tables + stores + waiting) * 128 * tile.shape.repetition / tile.shape.bytes;
 }
 
@@ -63,6 +64,12 @@ double estimate_time(const Choice& choice, int64_t lds_bytes, double conflicts) 
   const double memory = memory_time(choice),
                work = multiprocessor_time(choice, lds_bytes, conflicts);
   return std::sqrt(std::sqrt(memory * memory * memory * memory + work * work * work * work));
+}
+
+double guess_conflicts(const Tile& tile, const Pieces& pieces) {
+  // At worst, each lane of a piece reads the same place in another chunk.
+  const double lanes = std::min<int64_t>(pieces.bytes, 128) / std::max<int64_t>(tile.item, 4);
+  return 1 + 0.7 * std::max(lanes / 8 - 1, 0.0);
 }
 
 double guess_time(const Tile& tile) {

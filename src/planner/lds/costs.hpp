@@ -8,8 +8,10 @@ namespace pyck::cuda {
 /// With pieces and banks of a usual kind: enough to shortlist tiles.
 double guess_time(const Tile& tile);
 
-/// `lds_bytes` is all that a block needs, and `conflicts` is as in BankLayout. More of either never
-/// makes it less.
+/// Before a layout has been made: enough to shortlist pieces.
+double guess_conflicts(const Tile& tile, const Pieces& pieces);
+
+/// `lds_bytes` is all that a block needs, and `conflicts` is as in BankLayout.
 double estimate_time(const Choice& choice, int64_t lds_bytes, double conflicts);
 
 }  // namespace pyck::cuda

@@ -143,21 +143,26 @@ void for_each_tile(const Problem& problem, Visit visit) {
     if (holds_sectors && tile.shape.src_runs <= kMaxRuns && tile.least_lds_bytes() < kMaxLdsBytes)
       visit(tile);
   };
-  problem.tiler.for_each_tile(
-      {.min_run_bytes = 64, .min_tile_bytes = 4 << 10, .max_tile_bytes = 32 << 10, .granule = 64},
-      [&](const Extents& extents, const TileShape& shape) {
-        const Tile tile(problem, extents, shape);
-        offer(tile);
-        if (const auto overlapping = tile.with_halo(problem)) offer(*overlapping);
-      });
+  // Single bytes take the most work, which only a large tile pays for. Short runs leave it room.
+  const bool is_bytes = problem.layout.item_bytes == 1;
+  problem.tiler.for_each_tile({.min_run_bytes = is_bytes ? 32 : 64,
+                               .min_tile_bytes = is_bytes ? 10 << 10 : 4 << 10,
+                               .max_tile_bytes = 32 << 10,
+                               .granule = 64},
+                              [&](const Extents& extents, const TileShape& shape) {
+                                const Tile tile(problem, extents, shape);
+                                offer(tile);
+                                if (const auto overlapping = tile.with_halo(problem))
+                                  offer(*overlapping);
+                              });
 }
 
 }  // namespace
 
 std::optional<Launch> plan_lds(const Layout& layout, const pyck_machine& machine) {
   // Only the most promising tiles are worth cutting into pieces, and few of those laying out.
-  constexpr std::size_t kShortlist = 10;
-  constexpr int kMaxLayouts = 8;
+  constexpr std::size_t kShortlist = 6;
+  constexpr int kMaxLayouts = 5;
   const Problem problem{layout, Tiler(layout), machine.shared_cache_bytes};
   std::map<double, Tile> tiles;
   for_each_tile(problem, [&](const Tile& tile) {
@@ -170,7 +175,8 @@ std::optional<Launch> plan_lds(const Layout& layout, const pyck_machine& machine
   std::vector<Estimate> hopes;
   for (const auto& [guess, tile] : tiles) {
     for (const Pieces& pieces : ways_to_store(tile)) {
-      if (const auto hope = estimate(tile, pieces, tile.least_lds_bytes(), 1))
+      if (const auto hope =
+              estimate(tile, pieces, tile.least_lds_bytes(), guess_conflicts(tile, pieces)))
         hopes.push_back(*hope);
     }
   }
@@ -179,8 +185,8 @@ std::optional<Launch> plan_lds(const Layout& layout, const pyck_machine& machine
   std::optional<Estimate> best;
   std::optional<BankLayout> best_banks;
   int layouts = 0;
-  for (const auto& [at_least, choice] : hopes) {
-    if (best && (at_least >= best->time || ++layouts == kMaxLayouts)) break;
+  for (const auto& [hoped, choice] : hopes) {
+    if (best && (hoped >= best->time || ++layouts == kMaxLayouts)) break;
     BankLayout banks(*choice.tile, choice.pieces);
     const auto laid_out = estimate(*choice.tile, choice.pieces, banks.bytes(), banks.conflicts());
     if (!laid_out || (best && laid_out->time >= best->time)) continue;

@@ -7,6 +7,7 @@ namespace ck {
 
 /// A streaming store skips the read that an ordinary store makes first, but only for a whole line.
 /// So the part line at the end of a run is kept in a slot, until a later run carries on from it.
+/// The one at the start of a run that carries on nothing is kept too, for the run that ends there.
 /// Part lines that find no partner are stored in the ordinary way, some time after being
 /// prefetched.
 class StreamingWriter {
@@ -14,13 +15,19 @@ class StreamingWriter {
   static constexpr index_t kLine = platform::kCacheLineBytes;
 
   static constexpr long_index_t GetScratchBytes(long_index_t slots) {
-    return slots * (kLine + sizeof(char*));
+    return slots * (2 * (kLine + sizeof(char*)) + kHintsPerSlot * sizeof(uint16_t));
   }
 
   /// `scratch` is aligned to a line.
   StreamingWriter(index_t slots, char* scratch)
-      : slots_(slots), tails_(scratch), ends_(reinterpret_cast<char**>(scratch + slots * kLine)) {
-    for (index_t slot = 0; slot < slots; ++slot) ends_[slot] = nullptr;
+      : slots_(slots),
+        tails_(scratch),
+        heads_(tails_ + slots * kLine),
+        ends_(reinterpret_cast<char**>(heads_ + slots * kLine)),
+        starts_(ends_ + slots),
+        hints_(reinterpret_cast<uint16_t*>(starts_ + slots)) {
+    for (index_t slot = 0; slot < slots; ++slot) ends_[slot] = starts_[slot] = nullptr;
+    for (index_t hint = 0; hint < slots * kHintsPerSlot; ++hint) hints_[hint] = 0;
   }
 
   /// Writes run r of `staged` to `dst + runs.starts[r]`, through slot `first_slot + r`.
@@ -39,7 +46,8 @@ class StreamingWriter {
 
   /// Writes all that is still held, and orders the streaming stores before what follows.
   void Finish() {
-    for (index_t slot = 0; slot < slots_; ++slot) Release(tails_ + slot * kLine, ends_[slot]);
+    for (index_t slot = 0; slot < slots_; ++slot) ReleaseTail(slot);
+    for (index_t slot = 0; slot < slots_; ++slot) ReleaseHead(slot);
     for (index_t i = 0; i < math::min(deferred_count_, kDeferred); ++i) Store(deferred_[i]);
     platform::finish_streaming_stores();
   }
@@ -54,6 +62,7 @@ class StreamingWriter {
   };
 
   static constexpr index_t kDeferred = 16;
+  static constexpr index_t kHintsPerSlot = 8;
 
   static index_t PlaceInLine(const char* p) { return reinterpret_cast<uintptr_t>(p) % kLine; }
 
@@ -71,8 +80,8 @@ class StreamingWriter {
     if (carries_on) {
       dst += done;
       staged += done;
-    } else {
-      Release(tail, tail_end);
+    } else if (PlaceInLine(dst) != 0 || PlaceInLine(tail_end) != 0) {
+      Restart(&tail_end - ends_, dst, staged);
     }
     tail_end = end;
 
@@ -80,12 +89,10 @@ class StreamingWriter {
     dst -= head;
     staged -= head;
     if (head != 0) {
-      if (!carries_on) {
-        Defer(dst, staged, head, kLine);
-      } else if (end - dst >= kLine) {
+      if (carries_on && end - dst >= kLine) {
         Join(tail, staged, head,
              [&](index_t k, Vector v) { platform::store_streaming(dst + k, v); });
-      } else {
+      } else if (carries_on) {
         Join(tail, staged, head, [&](index_t k, Vector v) { platform::store(tail + k, v); });
         return;
       }
@@ -115,9 +122,39 @@ class StreamingWriter {
     });
   }
 
-  void Release(const char* tail, char* tail_end) {
-    const index_t held = PlaceInLine(tail_end);
-    if (held != 0) Defer(tail_end - held, tail, 0, held);
+  /// The slot whose head may be in the line of `p`: a hash table that forgets.
+  uint16_t& HintFor(const char* p) const {
+    const uint64_t hash = reinterpret_cast<uintptr_t>(p) / kLine * 0x9e3779b97f4a7c15 >> 32;
+    return hints_[hash * (slots_ * kHintsPerSlot) >> 32];
+  }
+
+  /// Lets go of what a slot holds, and keeps the head of a run that starts at `dst`.
+  [[gnu::noinline]] void Restart(index_t slot, char* dst, const char* staged) {
+    ReleaseTail(slot);
+    ReleaseHead(slot);
+    if (PlaceInLine(dst) == 0) return;
+    platform::copy_bytes(heads_ + slot * kLine, staged - PlaceInLine(dst), kLine);
+    starts_[slot] = dst;
+    HintFor(dst) = static_cast<uint16_t>(slot);
+  }
+
+  void ReleaseTail(index_t slot) {
+    char* const end = ends_[slot];
+    const index_t held = PlaceInLine(end);
+    if (held == 0) return;
+    const char* const tail = tails_ + slot * kLine;
+    const index_t partner = HintFor(end);
+    if (starts_[partner] != end) return Defer(end - held, tail, 0, held);
+    Join(tail, heads_ + partner * kLine, held,
+         [&](index_t k, Vector v) { platform::store_streaming(end - held + k, v); });
+    starts_[partner] = nullptr;
+  }
+
+  void ReleaseHead(index_t slot) {
+    char* const start = starts_[slot];
+    if (!start) return;
+    Defer(start - PlaceInLine(start), heads_ + slot * kLine, PlaceInLine(start), kLine);
+    starts_[slot] = nullptr;
   }
 
   [[gnu::noinline]] void Defer(char* line, const char* bytes, index_t begin, index_t end) {
@@ -136,7 +173,10 @@ class StreamingWriter {
 
   index_t slots_;
   char* tails_;
+  char* heads_;
   char** ends_;
+  char** starts_;  // null where no head is held
+  uint16_t* hints_;
   long_index_t deferred_count_ = 0;
   PartLine deferred_[kDeferred];
 };

@@ -65,8 +65,9 @@ struct ThreadwiseTileTransfer_Transpose {
   template <index_t VectorBytes>
   [[gnu::flatten]] static Prefetcher RunWith(const TileMoves& moves, const char* src, char* dst,
                                              Prefetcher ahead) {
-    constexpr bool kDown = Direction == Lanes::DownColumns;
     constexpr index_t kSide = platform::kSimdLaneBytes / ItemBytes, kLong = VectorBytes / ItemBytes;
+    // Any cache holds eight rows, wherever they lie.
+    constexpr bool kDown = Direction == Lanes::DownColumns || kLong <= 8;
     constexpr index_t kLines = math::max(1, kSide * VectorBytes / platform::kCacheLineBytes);
     using Vector = platform::simd_t<VectorBytes>;
     using Halves = platform::simd_t<16, uint64_t>;
