@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "planner/cpu_tables.hpp"
+#include "planner/shortlist.hpp"
 
 namespace pyck::cpu {
 namespace {
@@ -15,7 +16,7 @@ constexpr int64_t kPanelBytes = 96 << 10;    // at most; two panels stay in the 
 constexpr int64_t kPanelRunBytes = 1 << 10;  // memory serves shorter runs more slowly
 constexpr int64_t kBandRunBytes = 8 << 10;
 constexpr int64_t kWriterSlots = 1024;
-constexpr std::size_t kShortlist = 24;  // of tiles, which bounds the time to plan
+constexpr std::size_t kShortlist = 8;  // of tiles, which bounds the time to plan
 
 /// A box of about `count` times `box`, stretched along the source for as long as `may_take(axis)`.
 template <typename MayTake>
@@ -102,17 +103,13 @@ Schedule choose_schedule(const Layout& layout, const Tiler& tiler) {
     const Extents whole = lengths_of(layout.axes);
     return {whole, whole, whole, whole};
   }
-  std::vector<std::pair<double, Extents>> tiles;
-  tiler.for_each_tile({.min_run_bytes = kLine,
-                       .min_tile_bytes = 2 << 10,
-                       .max_tile_bytes = 48 << 10,
-                       .granule = kLine},
-                      [&](const Extents& tile, const TileShape& shape) {
-                        tiles.emplace_back(cost_of(shape), tile);
-                      });
-  std::ranges::sort(tiles);
-  tiles.erase(std::unique(tiles.begin(), tiles.end()), tiles.end());
-  tiles.resize(std::min(tiles.size(), kShortlist));
+  Shortlist<Extents> tiles(kShortlist);
+  tiler.for_each_tile(
+      {.min_run_bytes = kLine,
+       .min_tile_bytes = 2 << 10,
+       .max_tile_bytes = 48 << 10,
+       .granule = kLine},
+      [&](const Extents& tile, const TileShape& shape) { tiles.offer(cost_of(shape), tile); });
 
   constexpr double kLeastScheduleCost = 0.15;
   std::optional<Schedule> best;

@@ -25,11 +25,12 @@ std::vector<int64_t> source_lines(const Layout& layout, const Extents& box) {
   const Tiler tiler(layout);
   const Run run = tiler.shape_of(box).src;
   const Axes runs = across(with_lengths(layout.axes, box), run, tiler.order(&Axis::dst));
-  std::vector<int64_t> lines;
+  const int64_t per_run = ceil_div(run.bytes + kLine - 1, kLine);
+  std::vector<int64_t> lines(count_of(runs) * per_run);
+  int64_t* next = lines.data();
   for (const int64_t start : offsets_of(runs, &Axis::src)) {
-    for (int64_t byte = 0; byte < run.bytes + kLine - 1; byte += kLine) {
-      lines.push_back(start + std::min(byte, run.bytes - 1));
-    }
+    for (int64_t line = 0; line < per_run; ++line)
+      *next++ = start + std::min(line * kLine, run.bytes - 1);
   }
   return lines;
 }

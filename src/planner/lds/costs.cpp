@@ -1,5 +1,5 @@
-// The time is a soft maximum of what the memory and the multiprocessors need. The weights are a
-// least-squares fit to timings of random choices on an H200, over permutes of every rank and item
+// The time is a soft maximum of what the memory and the multiprocessors need. The weights come
+// from a fit to timings of random choices on an H200, over permutes of every rank and item
 // size.
 #include "planner/lds/costs.hpp"
 
@@ -32,9 +32,13 @@ double memory_time(const Choice& choice) {
   const double repeats = 0.31 * (repetition / with_halo - 1) + 0.167 * (with_halo - 1) +
                          0.207 * (pieces.runs * pieces.per_run * pieces.bytes / own - 1);
   const double reads =
-      0.038 * tile.overfetch + (tile.needs_bands ? 0.0134 : 0) +
+      0.038 * tile.overfetch +
+      (!tile.needs_bands ? 0
+       : src.bytes < 64  ? 0.25
+                         : 0.0134) +
       (2.0 * (src.bytes % 256 != 0) + 4.6 * (tile.src_alignment < kSector)) / src.bytes;
-  const double writes = 1.8 / dst.bytes + 40 * share_with_ends(choice) / pieces.run_bytes +
+  const double per_break = 40 + 4000.0 / pieces.run_bytes;  // Part sectors queue up.
+  const double writes = 1.8 / dst.bytes + per_break * share_with_ends(choice) / pieces.run_bytes +
                         1.26 * (pieces.bytes % 64 != 0) / pieces.bytes + 0.013 * tile.log_dst_pages;
   return 1 + repeats + reads + writes + bytes / 630'000.0 + (choice.threads == 128 ? 0.0144 : 0);
 }

@@ -1,12 +1,12 @@
 #include "planner/lds/lds_plan.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "backends/cuda/instances.hpp"
 #include "planner/lds/bank_layout.hpp"
 #include "planner/lds/costs.hpp"
+#include "planner/shortlist.hpp"
 
 namespace pyck::cuda {
 namespace {
@@ -164,12 +164,9 @@ std::optional<Launch> plan_lds(const Layout& layout, const pyck_machine& machine
   constexpr std::size_t kShortlist = 6;
   constexpr int kMaxLayouts = 5;
   const Problem problem{layout, Tiler(layout), machine.shared_cache_bytes};
-  std::map<double, Tile> tiles;
+  Shortlist<Tile> tiles(kShortlist);
   for_each_tile(problem, [&](const Tile& tile) {
-    const double time = guess_time(tile);
-    if (tiles.size() == kShortlist && time >= tiles.rbegin()->first) return;
-    if (is_within_reach(tile)) tiles.emplace(time, tile);
-    if (tiles.size() > kShortlist) tiles.erase(std::prev(tiles.end()));
+    if (is_within_reach(tile)) tiles.offer(guess_time(tile), tile);
   });
 
   std::vector<Estimate> hopes;
