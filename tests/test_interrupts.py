@@ -14,12 +14,15 @@ import pytest
 import pyck
 from protocol_support import assert_same, random_array
 
-pytestmark = pytest.mark.parametrize("threads", [1, 2])
-
 _MAP_FIXED = 0x10
 _mmap = ctypes.CDLL(None).mmap
 _mmap.restype = ctypes.c_void_p
 _mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
+
+
+@pytest.fixture(params=[1, 2])
+def threads(request):
+    return request.param
 
 
 @contextlib.contextmanager
@@ -76,6 +79,26 @@ def test_ctrl_c_ends_a_long_call_and_the_next_works(call, threads):
     assert not out[-1].any()
     small = random_array((700, 900), "u4")
     assert_same(pyck.permute(small), small.T)
+
+
+@pytest.mark.parametrize(
+    ("shape", "strides"), [((2**42,), (2,)), ((38_482_906_972, 100), (202, 2))], ids=str
+)
+def test_the_largest_calls_set_to_work(shape, strides):
+    """Their tiles must not be too many to count. Only the start of the output has memory."""
+    space = mmap.mmap(-1, shape[0] * strides[0], flags=mmap.MAP_PRIVATE, prot=0)
+    start = np.frombuffer(space, np.uint8).ctypes.data
+    size, file = 1 << 22, os.memfd_create("pages")
+    os.ftruncate(file, size)
+    access, sharing = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED
+    for at in range(start, start + (1 << 34), size):
+        assert _mmap(at, size, access, sharing, file, 0) == at
+    os.close(file)
+    memory = (ctypes.c_uint8 * len(space)).from_address(start)
+    out = np.ndarray(shape, np.uint8, memory, strides=strides)
+    with pytest.raises(KeyboardInterrupt), alarm(press_ctrl_c, threads=1):
+        pyck.copy(np.broadcast_to(np.uint8(7), shape), out=out)
+    assert out[(0,) * len(shape)] == 7
 
 
 @pytest.mark.parametrize("scale", [None, 1])

@@ -108,7 +108,7 @@ std::optional<std::int32_t> plan_transpose(int64_t item, int64_t least_bytes, Ax
     return lines_collide(std::min<int64_t>(starts.size, kLine / item),
                          [&](int64_t i) { return starts[i]; });
   };
-  const bool along_rows = collide(moves.row_starts) && !collide(moves.column_starts);
+  const bool along_rows = item < 8 && collide(moves.row_starts) && !collide(moves.column_starts);
   return find_instance(along_rows ? Transfer::TransposeAlongRows : Transfer::Transpose, item);
 }
 

@@ -51,7 +51,7 @@ Launch plan(const Layout& layout, const pyck_machine& machine) {
 
   auto add_level = [&](const Extents& inner, const Extents& outer, Side side) {
     for (const int k : tiler.order(side)) {
-      problem.tiles.Append(outer[k], inner[k], {layout.axes[k].src, layout.axes[k].dst});
+      append_tiles(problem.tiles, outer[k], inner[k], {layout.axes[k].src, layout.axes[k].dst});
     }
     return problem.tiles.GetSize();
   };

@@ -10,6 +10,9 @@
 namespace pyck::cpu {
 namespace {
 
+/// Tiles are counted in 31 bits, and their overlaps add to the count.
+constexpr int64_t kMaxTiles = 1 << 29;
+
 // Tuning, which changes speed and never results. Measured on the benchmark suites.
 constexpr int64_t kSingleTileBytes = 16 << 10;
 constexpr int64_t kPanelBytes = 96 << 10;    // at most; two panels stay in the core's cache
@@ -106,18 +109,18 @@ Schedule choose_schedule(const Layout& layout, const Tiler& tiler) {
   Shortlist<Extents> tiles(kShortlist);
   tiler.for_each_tile(
       {.min_run_bytes = kLine,
-       .min_tile_bytes = 2 << 10,
+       .min_tile_bytes = std::max(int64_t{2} << 10, layout.bytes() / kMaxTiles),
        .max_tile_bytes = 48 << 10,
        .granule = kLine},
       [&](const Extents& tile, const TileShape& shape) { tiles.offer(cost_of(shape), tile); });
 
-  constexpr double kLeastScheduleCost = 0.15;
+  constexpr double kLowScheduleCost = 0.15;  // Few cost less, and those by little.
   std::optional<Schedule> best;
   double least_cost = 0;
-  for (const auto& [at_least, tile] : tiles) {
-    if (best && at_least + kLeastScheduleCost >= least_cost) break;
+  for (const auto& [tile_cost, tile] : tiles) {
+    if (best && tile_cost + kLowScheduleCost >= least_cost) break;
     Schedule schedule = make_schedule(layout, tiler, tile, tiler.shape_of(tile));
-    const double cost = at_least + cost_of(layout, tiler, schedule);
+    const double cost = tile_cost + cost_of(layout, tiler, schedule);
     if (!best || cost < least_cost) best = std::move(schedule), least_cost = cost;
   }
   return std::move(*best);

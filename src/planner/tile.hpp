@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <limits>
+#include <stdexcept>
 #include <vector>
 
 #include "planner/layout.hpp"
@@ -21,6 +23,16 @@ Extents lengths_of(const Axes& axes);
 
 /// The layout's axes with the tile's lengths.
 Axes with_lengths(Axes axes, const Extents& extents);
+
+/// `tiles.Append(...)`, but throws std::invalid_argument if there would be too many to count.
+template <typename Digits>
+void append_tiles(Digits& tiles, int64_t length, int64_t step,
+                  const typename Digits::Offsets& strides) {
+  if (ceil_div(length, step) > std::numeric_limits<std::int32_t>::max() / tiles.GetSize()) {
+    throw std::invalid_argument("the array is too large for one call: move it in slices");
+  }
+  tiles.Append(length, step, strides);
+}
 
 /// A stretch of memory that one side of a tile covers without a break. A source run may skip small
 /// gaps, go backwards and repeat items, since it is only read.

@@ -6,8 +6,7 @@
 
 namespace pyck::fused {
 
-/// All of it goes into a kernel's source, so it depends on no length but that of a short inner
-/// axis.
+/// It shapes a kernel's source, so it depends on no length but that of a short inner axis.
 struct Box {
   struct Side {
     std::size_t axis;

@@ -12,6 +12,8 @@ namespace pyck::cuda {
 inline constexpr int64_t kChunk = ck::kChunkBytes, kSector = ck::kSectorBytes;
 inline constexpr int64_t kMaxLdsBytes = 48 << 10;  // what any GPU gives a block without being asked
 
+static_assert(kMaxLdsBytes <= ck::kMaxLdsTileBytes);
+
 struct Problem {
   const Layout& layout;
   Tiler tiler;

@@ -42,7 +42,7 @@ ck::LdsPermuteProblem::Tiles order_tiles(const Problem& problem, const Tile& til
       length = width * step;
       break;
     }
-    tiles.Append(length, step, {axis.src, axis.dst, has_halo});
+    append_tiles(tiles, length, step, {axis.src, axis.dst, has_halo});
     covered[k] = length + halo;
   }
 }
