@@ -107,7 +107,7 @@ class GridwiseBlockProgram {
     const long_index_t lowest = LowestOf(port, tile);
     if (state.holds_tile && state.lowest == lowest) return;  // A broadcast operand stays as it is.
     const bool is_whole =
-        math::is_within(lowest, port.limit - port.reach) && port.reach < port.limit;
+        port.reach < port.limit && math::is_within(lowest, port.limit - port.reach);
     const bool was_all_true = state.all_true;
     state = {lowest, true, is_whole};
 
