@@ -8,6 +8,7 @@
 #include "planner/overlap.hpp"
 #include "planner/target_plans.hpp"
 #include "planner/text.hpp"
+#include "planner/tile.hpp"
 
 namespace pyck {
 namespace {
@@ -101,9 +102,14 @@ struct Planner::State {
     if (plan->bytes == 0) return plan;
 
     const Layout layout = simplify(problem);
-    Launch launch = (backend->target == PYCK_TARGET_CPU ? cpu::plan : cuda::plan)(layout, machine);
-    plan->instance = launch.instance;
-    plan->argument = std::move(launch.argument);
+    try {
+      Launch launch =
+          (backend->target == PYCK_TARGET_CPU ? cpu::plan : cuda::plan)(layout, machine);
+      plan->instance = launch.instance;
+      plan->argument = std::move(launch.argument);
+    } catch (const TooManyTiles&) {
+      refuse(problem, "that is too many tiles for one call. Copy it in slices");
+    }
     plan->src_shift = layout.src_shift;
     plan->dst_shift = layout.dst_shift;
     return plan;

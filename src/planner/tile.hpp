@@ -1,9 +1,9 @@
 // Tiles: boxes of a layout that are read, and written, as a few long runs of memory.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <limits>
-#include <stdexcept>
 #include <vector>
 
 #include "planner/layout.hpp"
@@ -24,12 +24,14 @@ Extents lengths_of(const Axes& axes);
 /// The layout's axes with the tile's lengths.
 Axes with_lengths(Axes axes, const Extents& extents);
 
-/// `tiles.Append(...)`, but throws std::invalid_argument if there would be too many to count.
+struct TooManyTiles : std::exception {};
+
+/// `tiles.Append(...)`, but throws TooManyTiles if their number would not fit in 31 bits.
 template <typename Digits>
 void append_tiles(Digits& tiles, int64_t length, int64_t step,
                   const typename Digits::Offsets& strides) {
   if (ceil_div(length, step) > std::numeric_limits<std::int32_t>::max() / tiles.GetSize()) {
-    throw std::invalid_argument("the array is too large for one call: move it in slices");
+    throw TooManyTiles();
   }
   tiles.Append(length, step, strides);
 }

@@ -41,7 +41,7 @@ Tile::Tile(const Problem& problem, const Extents& extents, const TileShape& tile
       axes(with_lengths(problem.layout.axes, extents)),
       shape(tile_shape),
       halo(halo_positions) {
-  const auto& [layout, tiler, cache_bytes] = problem;
+  const auto& [layout, tiler, machine] = problem;
   const int64_t in_lines = alignment_of_runs(layout, *this, &Axis::src);
   src_alignment = alignment_of(in_lines);
   dst_alignment = alignment_of(alignment_of_runs(layout, *this, &Axis::dst));
@@ -52,7 +52,7 @@ Tile::Tile(const Problem& problem, const Extents& extents, const TileShape& tile
   for (std::size_t k = 0; k < next; ++k)
     between_neighbours = between_neighbours / extents[k] * layout.axes[k].length;
   // The cache is in two halves, which repeat each other, and it holds the destination too.
-  needs_bands = overfetch > 0.08 && between_neighbours > cache_bytes / 5;
+  needs_bands = overfetch > 0.08 && between_neighbours > machine.shared_cache_bytes / 5;
 
   double pages = 1;
   for (const Axis& axis : axes)

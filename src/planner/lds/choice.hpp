@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "backends/backend.h"
 #include "ck/tensor_operation/gpu/grid/gridwise_lds_permute.hpp"
 #include "planner/tile.hpp"
 
@@ -17,7 +18,7 @@ static_assert(kMaxLdsBytes <= ck::kMaxLdsTileBytes);
 struct Problem {
   const Layout& layout;
   Tiler tiler;
-  int64_t cache_bytes;  ///< of the second level
+  pyck_machine machine;
 };
 
 /// A tile, with what every instance needs to know of it.

@@ -10,7 +10,7 @@ namespace pyck::cuda {
 namespace {
 
 constexpr int64_t kWarp = 32;
-constexpr int64_t kResidentThreads = 1536, kResidentLdsBytes = 228 << 10;
+constexpr int64_t kResidentThreads = 1536;
 
 /// What a tile would hold without its halo.
 int64_t own_bytes(const Tile& tile, int64_t bytes) {
@@ -43,13 +43,14 @@ double memory_time(const Choice& choice) {
   return 1 + repeats + reads + writes + bytes / 630'000.0 + (choice.threads == 128 ? 0.0144 : 0);
 }
 
-double multiprocessor_time(const Choice& choice, int64_t lds_bytes, double conflicts) {
+double multiprocessor_time(const pyck_machine& machine, const Choice& choice, int64_t lds_bytes,
+                           double conflicts) {
   const Tile& tile = *choice.tile;
   const Pieces& pieces = choice.pieces;
   const int64_t width = ck::items_per_gather(tile.item), count = pieces.runs * pieces.per_run;
   const int64_t passes = ceil_div(count, choice.threads * width * tile.item / pieces.bytes);
   const int64_t warps = choice.threads / kWarp;
-  const int64_t blocks = std::clamp<int64_t>(kResidentLdsBytes / (lds_bytes + 1024), 1,
+  const int64_t blocks = std::clamp<int64_t>(machine.core_cache_bytes / (lds_bytes + 1024), 1,
                                              kResidentThreads / choice.threads);
 
   const double tables =
@@ -64,9 +65,10 @@ double multiprocessor_time(const Choice& choice, int64_t lds_bytes, double confl
 
 }  // namespace
 
-double estimate_time(const Choice& choice, int64_t lds_bytes, double conflicts) {
+double estimate_time(const pyck_machine& machine, const Choice& choice, int64_t lds_bytes,
+                     double conflicts) {
   const double memory = memory_time(choice),
-               work = multiprocessor_time(choice, lds_bytes, conflicts);
+               work = multiprocessor_time(machine, choice, lds_bytes, conflicts);
   return std::sqrt(std::sqrt(memory * memory * memory * memory + work * work * work * work));
 }
 
@@ -76,7 +78,7 @@ double guess_conflicts(const Tile& tile, const Pieces& pieces) {
   return 1 + 0.7 * std::max(lanes / 8 - 1, 0.0);
 }
 
-double guess_time(const Tile& tile) {
+double guess_time(const pyck_machine& machine, const Tile& tile) {
   const int64_t run = tile.shape.dst.bytes, own = own_bytes(tile, run);
   const int64_t piece = own % 128 == 0 || own > 512 ? 128 : round_up(own, kSector);
   const Pieces pieces{.runs = tile.shape.bytes / run,
@@ -86,7 +88,7 @@ double guess_time(const Tile& tile) {
                       .bytes = piece,
                       .per_run = ceil_div(own, piece),
                       .grain = tile.item};
-  return estimate_time({&tile, pieces, 256}, tile.least_lds_bytes(), 2);
+  return estimate_time(machine, {&tile, pieces, 256}, tile.least_lds_bytes(), 2);
 }
 
 }  // namespace pyck::cuda

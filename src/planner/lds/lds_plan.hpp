@@ -1,4 +1,4 @@
-// Plans a copy for GridwiseLdsPermute.
+// Searches for the quickest way in which GridwiseLdsPermute can make a copy.
 #pragma once
 
 #include <optional>

@@ -18,13 +18,22 @@ CK_HOST_DEVICE constexpr index_t items_per_gather(index_t item_bytes) {
 /// whole sectors are stored in pieces, the last pulled back over its neighbour, and its two ends
 /// item by item.
 struct GatheredRuns {
+  CK_HOST_DEVICE static constexpr index_t GetPositionBytes(index_t items) {
+    return (items + 3) / 4 * 4 * sizeof(uint16_t);
+  }
+
+  /// For that many copies of the positions of that many items, and starts of pieces and ends.
+  CK_HOST_DEVICE static constexpr index_t GetLdsBytes(index_t copies, index_t items,
+                                                      index_t table_starts) {
+    return copies * GetPositionBytes(items) + RunTable::GetLdsBytes(table_starts);
+  }
+
   CK_HOST_DEVICE constexpr index_t GetPositionBytes() const {
-    return (tabled_items + 3) / 4 * 4 * sizeof(uint16_t);
+    return GetPositionBytes(tabled_items);
   }
 
   CK_HOST_DEVICE constexpr index_t GetLdsBytes() const {
-    return position_copies * GetPositionBytes() +
-           RunTable::GetLdsBytes(count.value * (last_pieces + has_ends));
+    return GetLdsBytes(position_copies, tabled_items, count.value * (last_pieces + has_ends));
   }
 
   RunStarts starts;
