@@ -61,7 +61,7 @@ struct Reflect : detail::Boundary<Reflect<LowLength, LeftPadLength, RightPadLeng
     const auto u = detail::upper_entry<0>(idx_low, idx_up);
     using Index = decltype(u + this->GetLeftPad() + this->GetLastIndex());
     // The distance between any two indices, and twice any length, fit without a sign.
-    using Unsigned = conditional_t<sizeof(Index) == 4, uint32_t, uint64_t>;
+    using Unsigned = detail::wrapping_t<Index>;
     const Index left = this->GetLeftPad();
     const Unsigned last = static_cast<Unsigned>(this->GetLastIndex()), period = 2 * last;
     const Unsigned offset = static_cast<Unsigned>(u) - static_cast<Unsigned>(left);

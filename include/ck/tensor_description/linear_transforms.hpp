@@ -92,8 +92,7 @@ struct DotProduct
   // wrap, without undefined behaviour, and are right again once the coordinate is back.
   template <typename T, typename X, typename Y>
   CK_HOST_DEVICE static constexpr void AddProduct(T& sum, X x, Y y) {
-    using U = conditional_t<is_known_at_compile_time<Coefficients>::value, T,
-                            conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>;
+    using U = conditional_t<is_known_at_compile_time<Coefficients>::value, T, wrapping_t<T>>;
     sum = static_cast<T>(static_cast<U>(sum) + static_cast<U>(x) * static_cast<U>(y));
   }
 

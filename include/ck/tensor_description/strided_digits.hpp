@@ -74,8 +74,7 @@ struct StridedDigits
   struct Digit {
     CK_HOST_DEVICE constexpr Offsets OffsetsAt(Upper value) const {
       // Unsigned, so that a 32-bit digit is not sign-extended.
-      const auto digit = static_cast<Offset>(
-          static_cast<conditional_t<sizeof(Upper) == 4, uint32_t, uint64_t>>(value));
+      const auto digit = static_cast<Offset>(static_cast<detail::wrapping_t<Upper>>(value));
       return strides * (Steps == DigitSteps::Single ? digit : math::min(digit * step, last));
     }
 

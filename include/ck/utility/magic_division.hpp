@@ -62,7 +62,7 @@ struct Divisor {
 
   template <typename N>
   CK_HOST_DEVICE constexpr N Divide(N n) const {
-    using Unsigned = conditional_t<sizeof(n + value) == 4, uint32_t, uint64_t>;
+    using Unsigned = detail::wrapping_t<decltype(n + value)>;
     const auto divisor = static_cast<Unsigned>(value);
     return divisor == 0 ? n : static_cast<N>(static_cast<Unsigned>(n) / divisor);
   }

@@ -89,6 +89,13 @@ inline constexpr bool is_integral_v =
     detail::is_one_of<remove_cv_t<T>, bool, char, signed char, unsigned char, short, unsigned short,
                       int, unsigned, long, unsigned long, long long, unsigned long long>;
 
+namespace detail {
+/// The unsigned type in which arithmetic on the bits of a T wraps. It has at least 32 bits, since a
+/// narrower one would be promoted to int.
+template <typename T>
+using wrapping_t = conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+}  // namespace detail
+
 /// For use in `decltype` only.
 template <typename T>
 __host__ __device__ T&& declval() noexcept;

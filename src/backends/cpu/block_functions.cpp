@@ -10,6 +10,7 @@ namespace {
 
 namespace ops = ck::tensor_operation::array_wise;
 using ck::detail::is_one_of;
+using ck::detail::unsigned_t;
 
 const void* advance(const void* items, int count, int item_bytes) {
   return static_cast<const char*>(items) + std::ptrdiff_t{count} * item_bytes;

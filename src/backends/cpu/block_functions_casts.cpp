@@ -11,6 +11,7 @@ namespace {
 namespace ops = ck::tensor_operation::array_wise;
 using ck::detail::is_complex;
 using ck::detail::is_narrow_float;
+using ck::detail::unsigned_t;
 
 [[gnu::noinline]] void run_two_steps(void* y, const void* x, int count, BlockFunction first,
                                      BlockFunction second, ItemBytes bytes) {

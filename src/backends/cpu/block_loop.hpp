@@ -88,12 +88,6 @@ void scalar_loop(void* y, const void* a, const void* b, const void* c, int count
   for (int i = 0; i < count; ++i) apply_at<Functor, Y, Xs...>(y, a, b, c, i);
 }
 
-/// The engine's type for a data type.
-/// The unsigned integer that can stand for T wherever only its bits matter.
-template <typename T>
-using unsigned_t =
-    std::conditional_t<sizeof(T) == 8, std::uint64_t, ck::platform::bits_t<sizeof(T)>>;
-
 /// Requires: op is Cast or SaturatingCast.
 BlockFunction find_cast(Operation op, DataType operand, DataType result);
 

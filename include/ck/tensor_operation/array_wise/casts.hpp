@@ -55,7 +55,7 @@ CK_HOST_DEVICE Y convert(X x) {
   } else if constexpr (is_bool<Y>) {
     return x != 0;
   } else if constexpr (is_integral_v<X> && sizeof(X) <= 2 && !is_integral_v<Y>) {
-    return convert < Y, Saturating && is_narrow_float < Y >> (platform::small_integer_to_float(x));
+    return convert<Y, (Saturating && is_narrow_float<Y>)>(platform::small_integer_to_float(x));
   } else if constexpr (is_narrow_float<Y>) {
     return Saturating ? Y::Saturate(to_float_for_narrowing(x)) : Y(x);
   } else if constexpr (is_float<X> && is_integral_v<Y>) {
@@ -69,6 +69,10 @@ CK_HOST_DEVICE Y convert(X x) {
     return static_cast<Y>(x);
   }
 }
+
+/// The unsigned integer that can stand for T wherever only its bits matter.
+template <typename T>
+using unsigned_t = conditional_t<sizeof(T) == 8, uint64_t, platform::bits_t<sizeof(T)>>;
 
 template <typename Bits>
 CK_HOST_DEVICE Bits reverse_bytes(Bits x) {
@@ -110,8 +114,7 @@ struct ByteSwap : ck::detail::Returning<ByteSwap> {
     if constexpr (ck::detail::is_complex<T>) {
       return {Of(x.real), Of(x.imag)};
     } else {
-      using Bits = conditional_t<sizeof(T) == 8, uint64_t, platform::bits_t<sizeof(T)>>;
-      return bit_cast<T>(ck::detail::reverse_bytes(bit_cast<Bits>(x)));
+      return bit_cast<T>(ck::detail::reverse_bytes(bit_cast<ck::detail::unsigned_t<T>>(x)));
     }
   }
 };

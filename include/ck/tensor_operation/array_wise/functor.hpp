@@ -16,10 +16,6 @@ inline constexpr bool is_float = is_one_of<T, float, double>;
 template <typename T>
 inline constexpr bool is_signed_integer = is_one_of<T, signed char, short, int, long, long long>;
 
-/// The type in which arithmetic on an integer T wraps. A narrower one would be promoted to int.
-template <typename T>
-using wrapping_t = conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
-
 /// Gives CK's calling convention to a functor that states its result as `Of(operands...)`.
 template <typename Functor>
 struct Returning {

@@ -14,7 +14,7 @@ using platform::multiply_add;
 
 template <typename T>
 struct Format {
-  using Bits = conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  using Bits = wrapping_t<T>;
   static constexpr index_t kMantissaBits = sizeof(T) == 4 ? 23 : 52;
   static constexpr index_t kBias = sizeof(T) == 4 ? 127 : 1023;
   /// Adding this rounds a small number to an integer, and leaves that in the low bits of the sum.
