@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "ck/host_utility/list_to_string.hpp"
 #include "ck/tensor_description/boundary_transforms.hpp"
 #include "ck/tensor_description/index_range.hpp"
 #include "ck/tensor_description/multi_index_transform_helper.hpp"

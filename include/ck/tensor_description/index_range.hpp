@@ -58,14 +58,6 @@ inline IndexRange checked_add_scaled(IndexRange sum, IndexRange range, long_inde
   return {checked_add(sum.first, std::min(a, b)), checked_add(sum.last, std::max(a, b))};
 }
 
-/// "(2, 3, 4)", for messages.
-template <typename Integer>
-std::string list_to_string(const std::vector<Integer>& values) {
-  std::string text;
-  for (const Integer value : values) text += (text.empty() ? "" : ", ") + std::to_string(value);
-  return "(" + text + ")";
-}
-
 }  // namespace detail
 
 }  // namespace ck

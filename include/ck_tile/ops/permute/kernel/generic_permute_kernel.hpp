@@ -4,6 +4,9 @@
 #if !defined(__CUDACC_RTC__)
 #include <stdexcept>
 #include <string>
+#include <vector>
+
+#include "ck/host_utility/list_to_string.hpp"
 #endif
 
 #include "ck/platform/memory.hpp"
@@ -28,9 +31,9 @@ namespace detail {
 
 [[noreturn]] inline void refuse_permute(const char* what, const index_t* values, index_t count,
                                         const std::string& why) {
-  std::string text = std::string("GenericPermute cannot take the ") + what + " (";
-  for (index_t i = 0; i < count; ++i) text += (i > 0 ? ", " : "") + std::to_string(values[i]);
-  throw std::invalid_argument(text + "): " + why);
+  const std::vector<index_t> list(values, values + count);
+  throw std::invalid_argument(std::string("GenericPermute cannot take the ") + what + " " +
+                              ck::detail::list_to_string(list) + ": " + why);
 }
 
 }  // namespace detail

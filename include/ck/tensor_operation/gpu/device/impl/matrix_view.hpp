@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "ck/host_utility/list_to_string.hpp"
 #include "ck/tensor_description/tensor_descriptor_helper.hpp"
 
 namespace ck::detail {
@@ -37,7 +38,8 @@ class MatrixView {
   /// past the last row and column.
   std::string FindFault(const List& strides, index_t overhang) const {
     auto fault = [&](const char* why) {
-      return "lengths " + ToText(lengths_) + " with strides " + ToText(strides) + ": " + why;
+      return "lengths " + list_to_string(lengths_) + " with strides " + list_to_string(strides) +
+             ": " + why;
     };
     for (index_t k = 0; k < NumDim; ++k) {
       if (lengths_[k] < 0 || strides[k] < 0) return fault("none of them may be negative");
@@ -96,12 +98,6 @@ class MatrixView {
     if (IsTransposing()) arranged[kRank - 2] = values[out_fastest_];
     arranged[kRank - 1] = values[in_fastest_];
     return generate_tuple([&](auto k) { return arranged[k]; }, Number<kRank>{});
-  }
-
-  static std::string ToText(const List& values) {
-    std::string text;
-    for (index_t value : values) text += (text.empty() ? "(" : ", ") + std::to_string(value);
-    return text + ")";
   }
 
   List lengths_;
