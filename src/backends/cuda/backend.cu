@@ -6,6 +6,7 @@
 #include "backends/cuda/instances.hpp"
 #include "backends/cuda/program_instances.hpp"
 #include "backends/cuda/runtime.hpp"
+#include "backends/in_rows.hpp"
 #include "backends/status.hpp"
 #include "ck/platform/launch.hpp"
 #include "ck/tensor_operation/gpu/grid/gridwise_elementwise_2d.hpp"
@@ -46,20 +47,12 @@ void launch_elementwise(const Desc& src_desc, const Desc& dst_desc, index_t band
 template <typename Item, typename Index>
 void launch_flat(const FlatArgument<Index>& argument, const void* src, void* dst, stream_t stream) {
   constexpr index_t kThreads = 256;
-  const Index items = argument.dst.GetSize();
-  const Index rows = ck::math::integer_divide_ceil(items, kThreads);
-  // Consecutive threads take consecutive items: the items are laid out in rows of one per thread.
-  auto in_rows = [&](const auto& offsets) {
-    constexpr auto kOnly = make_tuple(Sequence<0>{});
-    const auto padded = ck::transform_tensor_descriptor(
-        ck::make_tensor_descriptor_from_transform<Index>(offsets, offsets.GetSpan()[Number<0>{}]),
-        make_tuple(ck::make_right_pad_transform(items, rows * kThreads - items)), kOnly, kOnly);
-    return ck::transform_tensor_descriptor(
-        padded, make_tuple(ck::make_unmerge_transform(make_tuple(rows, Number<kThreads>{}))), kOnly,
-        make_tuple(Sequence<0, 1>{}));
+  auto as_matrix = [](const auto& offsets) {
+    return in_rows<kThreads>(
+        ck::make_tensor_descriptor_from_transform<Index>(offsets, offsets.GetSpan()[Number<0>{}]));
   };
   launch_elementwise<Item, Sequence<1, kThreads>, Sequence<kFlatBlockItems / kThreads, 1>, 1, 1>(
-      in_rows(argument.src), in_rows(argument.dst), 1, src, dst, stream);
+      as_matrix(argument.src), as_matrix(argument.dst), 1, src, dst, stream);
 }
 
 template <typename Item>

@@ -5,6 +5,7 @@
 #include <array>
 #include <tuple>
 
+#include "backends/in_rows.hpp"
 #include "backends/port/ck/functors.hpp"
 #include "backends/port/port.hpp"
 #include "ck/tensor_description/tensor_descriptor_helper.hpp"
@@ -70,22 +71,13 @@ struct ElementwiseArgument {
 
 static_assert(sizeof(ElementwiseArgument) == 552, "pyck/ck/_kernels.py packs this struct");
 
-/// The elements are laid out in rows of one access for each thread, so that a warp's accesses are
-/// consecutive and every thread has work, whatever the lengths are.
 template <index_t Columns>
 auto make_matrix(const index_t (&box)[3], const index_t (&strides)[3]) {
-  constexpr auto kOnly = make_tuple(Sequence<0>{});
   const auto lengths = make_tuple(box[0], box[1], box[2]);
-  const index_t size = box[0] * box[1] * box[2];
-  const index_t rows = ck::math::integer_divide_ceil(size, Columns);
-  const auto flat = ck::transform_tensor_descriptor(
+  return in_rows<Columns>(ck::transform_tensor_descriptor(
       ck::make_naive_tensor_descriptor(lengths, make_tuple(strides[0], strides[1], strides[2])),
-      make_tuple(ck::make_merge_transform(lengths)), make_tuple(Sequence<0, 1, 2>{}), kOnly);
-  const auto padded = ck::transform_tensor_descriptor(
-      flat, make_tuple(ck::make_right_pad_transform(size, rows * Columns - size)), kOnly, kOnly);
-  return ck::transform_tensor_descriptor(
-      padded, make_tuple(ck::make_unmerge_transform(make_tuple(rows, Number<Columns>{}))), kOnly,
-      make_tuple(Sequence<0, 1>{}));
+      make_tuple(ck::make_merge_transform(lengths)), make_tuple(Sequence<0, 1, 2>{}),
+      make_tuple(Sequence<0>{})));
 }
 
 template <std::size_t Row>
