@@ -38,15 +38,14 @@ if(PYCK_SANITIZE) # Checked loops do not vectorise anyway.
 endif()
 set_source_files_properties(${block_functions} PROPERTIES COMPILE_OPTIONS "${block_options}")
 
+set(cpu_sources cpu/backend.cpp cpu/thread_pool.cpp ${block_functions})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   foreach(level x86-64-v2 x86-64-v3 x86-64-v4)
-    pyck_add_backend(${level} "${host_compiler}" cpu/backend.cpp cpu/thread_pool.cpp
-                     ${block_functions})
+    pyck_add_backend(${level} "${host_compiler}" ${cpu_sources})
     target_compile_options(pyck_${level} PRIVATE -march=${level})
   endforeach()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  pyck_add_backend(neon "${host_compiler}" cpu/backend.cpp cpu/thread_pool.cpp
-                     ${block_functions})
+  pyck_add_backend(neon "${host_compiler}" ${cpu_sources})
 else()
   message(FATAL_ERROR "pyck: builds for x86-64 and aarch64, not for ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
