@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <map>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -74,6 +75,17 @@ class Event {
   cudaEvent_t handle_;
 };
 
+/// The limit is the kernel's, not one launch's. It is never lowered, since another thread may be
+/// about to launch with more.
+inline void allow_shared_bytes(const void* kernel, int bytes) {
+  static std::mutex mutex;
+  const std::lock_guard<std::mutex> lock(mutex);
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel));
+  if (bytes <= attributes.maxDynamicSharedSizeBytes) return;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+}
+
 inline bool kernel_can_start_early(const void* kernel) {
   thread_local std::map<std::pair<int, const void*>, bool> known;
   int device = 0;
@@ -96,12 +108,11 @@ void launch(void (*kernel)(Params...), const LaunchShape& shape, [[maybe_unused]
   if (shape.grid_size.x == 0 || shape.grid_size.y == 0 || shape.grid_size.z == 0) return;
   detail::check_shape(shape.grid_size, shape.block_size);
 #if defined(CK_CUDA_COMPILER)
+  const void* const function = reinterpret_cast<const void*>(kernel);
   if (shape.shared_bytes > 48 * 1024) {  // more than a kernel gets without asking
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(shape.shared_bytes)));
+    detail::allow_shared_bytes(function, static_cast<int>(shape.shared_bytes));
   }
   const void* addresses[] = {&args..., nullptr};
-  const void* const function = reinterpret_cast<const void*>(kernel);
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
