@@ -7,7 +7,6 @@ from cpp_support import TARGETS, reference, run
 
 pytestmark = pytest.mark.cpp_program
 
-pytestmark = pytest.mark.parametrize("target", TARGETS)
 
 # Each transfer's template parameters, in order.
 TYPES = "SrcData DstData SrcDesc DstDesc"
@@ -237,6 +236,7 @@ def functors(n, case):
     yield "}"
 
 
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(
     ("generate", "part", "parts"),
     [
