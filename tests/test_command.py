@@ -181,7 +181,7 @@ class TestResults:
 class TestBadInput:
     def test_every_truncation(self, refused):
         whole = Path("in.npy").read_bytes()
-        for length in (0, 3, 7, 9, 60, 128, len(whole) - 1):
+        for length in range(len(whole)):
             Path("in.npy").write_bytes(whole[:length])
             refused("in.npy is truncated")
 

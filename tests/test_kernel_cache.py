@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -171,15 +172,10 @@ def test_a_cache_path_that_is_a_file(toolchain, cache):
 def test_readers_never_see_part_of_an_entry():
     key, images = "a" * 64, [bytes([k]) * 300_000 for k in range(2)]
     _disk_cache.store(key, images[0])
-    writers = [
-        threading.Thread(target=lambda i=image: [_disk_cache.store(key, i) for _ in range(20)])
-        for image in images
-    ]
-    for writer in writers:
-        writer.start()
-    seen = {_disk_cache.load(key) for _ in range(60)}
-    for writer in writers:
-        writer.join()
+    with ThreadPoolExecutor(2) as pool:
+        writes = pool.map(_disk_cache.store, [key] * 40, images * 20)
+        seen = {_disk_cache.load(key) for _ in range(60)}
+        list(writes)
     assert seen <= set(images)
 
 

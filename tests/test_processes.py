@@ -9,7 +9,6 @@ import pytest
 
 import pyck
 from protocol_support import assert_same, device_fixture, needs_emulation, random_array, run_python
-from pyck import _ext
 
 device = device_fixture()
 
@@ -93,14 +92,14 @@ def test_a_forked_child_is_told_why_it_has_no_device(device):
 
 
 def test_the_plan_cache_is_reused_and_bounded():
-    x = np.zeros((3, 3 * PLAN_CACHE_CAPACITY), "u1")
-    before = _ext.cached_plans()
-    for length in range(1, x.shape[1]):
-        pyck.permute(x[:, :length])
-    full = _ext.cached_plans()
-    assert 0 < full <= before + PLAN_CACHE_CAPACITY
-    pyck.permute(x[:, :length])
-    assert _ext.cached_plans() == full
+    code = f"""
+        x = np.zeros((3, {3 * PLAN_CACHE_CAPACITY}), "u1")
+        for lengths in ([2], [2, 2], range(2, x.shape[1])):
+            for length in lengths:
+                pyck.permute(x[:, :length])
+            print(pyck._ext.cached_plans())
+    """
+    assert run_python(code).split() == ["1", "1", str(PLAN_CACHE_CAPACITY)]
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, np.asmatrix], ids=["fast path", "general path"])

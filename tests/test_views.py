@@ -2,9 +2,9 @@
 
 import gc
 import pickle
-import threading
 import tracemalloc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import einops
 import ml_dtypes
@@ -371,19 +371,14 @@ def test_no_intermediate_array_is_allocated():
 
 def test_threads_share_views_and_plans():
     x = np.arange(200_000, dtype=np.float32).reshape(400, 500)
-    v, wrong = pyck.view(x).T, []
+    v = pyck.view(x).T
 
     def work(scale):
-        wrong.extend(
-            k for k in range(10) if not np.array_equal((v * scale + k).evaluate(), x.T * scale + k)
-        )
+        for k in range(10):
+            assert_same_bits((v * scale + k).evaluate(), x.T * scale + k)
 
-    threads = [threading.Thread(target=work, args=(scale,)) for scale in range(4)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert not wrong
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
 
 
 def test_fuse_views_whatever_converts_to_an_array():
