@@ -13,32 +13,18 @@ import pytest
 
 import pyck
 from pyck import _loader
+from support import EMULATION
 
 HAS_GPU = "cuda" in pyck.available_backends()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a CUDA device and a build with CUDA")
 needs_emulation = pytest.mark.skipif(
-    not _loader.is_built("cuda-emulation"), reason="needs a build with PYCK_CUDA_EMULATION"
+    not _loader.is_built(EMULATION), reason="needs a build with PYCK_CUDA_EMULATION"
 )
+ON_A_GPU = [needs_gpu, pytest.mark.gpu]
 
 CPU, CUDA, PINNED_HOST, MANAGED = 1, 2, 3, 13
 READ_ONLY, COPIED = 1, 2
 FLOAT32 = (2, 32, 1)
-
-
-def device_fixture():
-    """A fixture under which the emulation, then a real GPU, serves device arrays."""
-
-    @pytest.fixture(
-        params=[
-            pytest.param("cuda-emulation", marks=needs_emulation),
-            pytest.param("cuda", marks=[needs_gpu, pytest.mark.gpu]),
-        ]
-    )
-    def fixture(request):
-        with _loader.using(request.param):
-            yield request.param
-
-    return fixture
 
 
 def random_array(shape, dtype, seed=0):

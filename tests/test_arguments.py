@@ -9,10 +9,9 @@ import pytest
 from numpy.exceptions import AxisError
 
 import pyck
-from protocol_support import assert_same, device_fixture, random_array
+from protocol_support import assert_same, needs_emulation, random_array
 from pyck import _loader, _transfer
-
-device = device_fixture()
+from support import EMULATION
 
 DTYPES = [
     "?",
@@ -34,18 +33,16 @@ class Subclass(np.ndarray):
     pass
 
 
-@pytest.fixture(params=["ndarray", "subclass", "device"])
+@pytest.fixture(params=["ndarray", "subclass", pytest.param("device", marks=needs_emulation)])
 def place(request):
     """Each way into the library: the fast path, the general one, and a device."""
     if request.param == "ndarray":
         yield np.array
     elif request.param == "subclass":
         yield lambda array: np.array(array).view(Subclass)
-    elif _loader.is_built("cuda-emulation"):
-        with _loader.using("cuda-emulation"):
-            yield pyck.to_device
     else:
-        pytest.skip("needs a build with PYCK_CUDA_EMULATION")
+        with _loader.using(EMULATION):
+            yield pyck.to_device
 
 
 def test_the_public_names_and_signatures():
@@ -153,7 +150,7 @@ def test_any_fixed_size_dtype_moves(dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_any_fixed_size_dtype_moves_on_a_device(device, dtype):
+def test_any_fixed_size_dtype_moves_on_a_device(device_backend, dtype):
     x = random_array((3, 5), dtype)
     assert_same(pyck.to_numpy(pyck.permute(pyck.to_device(x))), x.T)
 
@@ -223,7 +220,7 @@ def test_a_result_too_large_is_a_memory_error():
         pyck.permute(np.broadcast_to(np.uint8(1), (2**30, 2**30)))
 
 
-def test_a_result_too_large_for_a_device_is_a_memory_error(device):
+def test_a_result_too_large_for_a_device_is_a_memory_error(device_backend):
     with pytest.raises(MemoryError, match=str(2**50)):
         pyck.to_device(np.broadcast_to(np.uint8(1), (2**25, 2**25)))
     assert pyck.to_numpy(pyck.copy(pyck.to_device([1, 2]))).tolist() == [1, 2]
@@ -238,12 +235,12 @@ def test_host_arrays_take_no_stream():
     ("stream", "error"),
     [(-1, ValueError), (3, ValueError), (2**64, ValueError), (True, TypeError), ("1", TypeError)],
 )
-def test_what_cannot_be_a_stream_raises(device, stream, error):
+def test_what_cannot_be_a_stream_raises(device_backend, stream, error):
     with pytest.raises(error, match=str(stream)):
         pyck.copy(pyck.to_device([1]), stream=stream)
 
 
-def test_the_default_streams_are_accepted_in_every_form(device):
+def test_the_default_streams_are_accepted_in_every_form(device_backend):
     class Protocol:
         def __cuda_stream__(self):
             return (0, 2)
@@ -253,7 +250,7 @@ def test_the_default_streams_are_accepted_in_every_form(device):
         assert_same(pyck.to_numpy(pyck.permute(pyck.to_device(x), stream=stream)), x.T)
 
 
-def test_data_never_changes_device_implicitly(device):
+def test_data_never_changes_device_implicitly(device_backend):
     host, on_device = np.zeros(3), pyck.to_device(np.ones(3))
     with pytest.raises(ValueError, match="out is on the host"):
         pyck.copy(on_device, out=host)
@@ -267,12 +264,12 @@ def test_data_never_changes_device_implicitly(device):
 @pytest.mark.parametrize(
     ("number", "error"), [(-1, ValueError), (99, ValueError), ("0", TypeError)]
 )
-def test_a_device_that_does_not_exist_raises(device, number, error):
+def test_a_device_that_does_not_exist_raises(device_backend, number, error):
     with pytest.raises(error):
         pyck.to_device([1], number)
 
 
-def test_a_device_array_describes_itself(device):
+def test_a_device_array_describes_itself(device_backend):
     d = pyck.to_device(np.zeros((2, 3), "f2"))
     assert (d.shape, d.strides, d.dtype, d.device) == ((2, 3), (6, 2), np.float16, 0)
     assert (d.ndim, d.size, d.nbytes) == (2, 6, 12)
@@ -283,7 +280,7 @@ def test_a_device_array_describes_itself(device):
         pickle.dumps(d)
 
 
-def test_to_device_copies_a_device_array(device):
+def test_to_device_copies_a_device_array(device_backend):
     first = pyck.to_device([1, 2])
     second = pyck.to_device(first)
     pyck.copy(pyck.to_device(0), out=first)
@@ -291,7 +288,7 @@ def test_to_device_copies_a_device_array(device):
 
 
 @pytest.mark.parametrize("slab_bytes", [1, 50, 200, 10_000])
-def test_strided_arrays_cross_the_bus_in_slabs(device, monkeypatch, slab_bytes):
+def test_strided_arrays_cross_the_bus_in_slabs(device_backend, monkeypatch, slab_bytes):
     monkeypatch.setattr(_transfer, "SLAB_BYTES", slab_bytes)
     x = random_array((1, 7, 3, 10), "u4")[:, ::-1, :, ::2]
     assert_same(pyck.to_numpy(pyck.copy(pyck.to_device(x), order="F")), x)

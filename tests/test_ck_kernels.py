@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from protocol_support import ON_A_GPU
 from pyck import ck
 from support import Memory, assert_same_bits, fetch, place
 
@@ -233,7 +234,7 @@ def test_misaligned_items_are_read_and_written(best_backend):
     assert_same_bits(memory.read()[50:90].view(np.float32), -x)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=ON_A_GPU)])
 def test_torch_in_gives_torch_out(device):
     torch = pytest.importorskip("torch")
     if device == "cuda" and not torch.cuda.is_available():

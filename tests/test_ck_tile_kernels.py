@@ -11,6 +11,7 @@ from hypothesis.extra.numpy import array_shapes
 import ck_tile_model as model
 import pyck
 from cpp_support import reference
+from protocol_support import ON_A_GPU
 from pyck import ck_tile
 from support import CUDA, GUARD_BYTES, Backend, Memory, assert_same_bits, fetch, place, random_bytes
 from test_moves_huge import map_blocks, skip_unless_memory_holds
@@ -153,7 +154,7 @@ def test_strided_and_overlapping_arrays(best_backend, kernel):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=ON_A_GPU)])
 def test_torch_in_torch_out(kernel, device):
     torch = pytest.importorskip("torch")
     if device == "cuda" and not torch.cuda.is_available():

@@ -10,13 +10,10 @@ from protocol_support import (
     InterfaceProducer,
     address_of,
     assert_same,
-    device_fixture,
     eventually,
     random_array,
 )
 from pyck import _ext, _streams
-
-device = device_fixture()
 
 X = np.arange(6, dtype="f4").reshape(2, 3)
 
@@ -31,12 +28,12 @@ class TestConsumer:
             {"strides": [12, 4], "shape": [np.int64(2), 3], "stream": 2},
         ],
     )
-    def test_optional_fields(self, device, fields):
+    def test_optional_fields(self, device_backend, fields):
         result = pyck.permute(InterfaceProducer(pyck.to_device(X), **fields))
         assert type(result) is pyck.DeviceArray
         assert_same(pyck.to_numpy(result), X.T)
 
-    def test_strides_count_bytes(self, device):
+    def test_strides_count_bytes(self, device_backend):
         d = pyck.to_device(X)
         mirrored = InterfaceProducer(d, data=(address_of(d) + 8, False), strides=(12, -4))
         assert_same(pyck.to_numpy(pyck.copy(mirrored)), X[:, ::-1])
@@ -74,7 +71,7 @@ class TestConsumer:
             ({"data": (X.ctypes.data, False)}, ValueError, "any CUDA device"),
         ],
     )
-    def test_bad_fields_raise_on_either_side(self, device, fields, error, shown):
+    def test_bad_fields_raise_on_either_side(self, device_backend, fields, error, shown):
         bad, good = InterfaceProducer(pyck.to_device(X), **fields), pyck.to_device(-X)
         with pytest.raises(error, match=shown):
             pyck.copy(bad, out=good)
@@ -83,11 +80,11 @@ class TestConsumer:
         assert_same(pyck.to_numpy(good), -X)
         assert_same(pyck.to_numpy(bad.owner), X)
 
-    def test_an_empty_array_has_no_pointer(self, device):
+    def test_an_empty_array_has_no_pointer(self, device_backend):
         empty = InterfaceProducer(pyck.to_device(X), shape=(0, 3), data=(0, False))
         assert pyck.permute(empty).shape == (3, 0)
 
-    def test_read_only_data_is_an_input_but_no_out(self, device):
+    def test_read_only_data_is_an_input_but_no_out(self, device_backend):
         d = pyck.to_device(X)
         read_only = InterfaceProducer(d, data=(address_of(d), True))
         with pytest.raises(ValueError, match="read-only"):
@@ -97,13 +94,13 @@ class TestConsumer:
     @pytest.mark.parametrize(
         "dtype", ["V2", ">i4", np.dtype([("a", "u1"), ("b", "f4", (2,))], align=True)], ids=str
     )
-    def test_raw_swapped_and_record_items(self, device, dtype):
+    def test_raw_swapped_and_record_items(self, device_backend, dtype):
         x = random_array((2, 3), dtype)
         result = pyck.to_numpy(pyck.permute(InterfaceProducer(pyck.to_device(x))))
         assert result.dtype == x.dtype
         assert_same(result.view(f"V{x.itemsize}"), x.view(f"V{x.itemsize}").T)
 
-    def test_the_producer_is_let_go_in_the_end(self, device):
+    def test_the_producer_is_let_go_in_the_end(self, device_backend):
         producer = InterfaceProducer(pyck.to_device(X))
         alive = weakref.ref(producer)
         result = pyck.permute(producer)
@@ -164,7 +161,7 @@ class TestOrdering:
 
 
 class TestProducer:
-    def test_fields(self, device):
+    def test_fields(self, device_backend):
         fields = pyck.to_device(X).__cuda_array_interface__
         pointer, read_only = fields.pop("data")
         assert (pointer > 0, pointer % 256, read_only) == (True, 0, False)
@@ -177,13 +174,13 @@ class TestProducer:
             "version": 3,
         }
 
-    def test_another_order_has_strides(self, device):
+    def test_another_order_has_strides(self, device_backend):
         assert pyck.copy(pyck.to_device(X), order="F").__cuda_array_interface__["strides"] == (4, 8)
 
-    def test_an_empty_array_has_pointer_zero(self, device):
+    def test_an_empty_array_has_pointer_zero(self, device_backend):
         assert address_of(pyck.to_device(np.zeros((0, 3)))) == 0
 
     @pytest.mark.parametrize(("name", "typestr"), [("bfloat16", "|V2"), ("float8_e5m2", "|V1")])
-    def test_narrow_floats_are_labelled_as_raw_bytes(self, device, name, typestr):
+    def test_narrow_floats_are_labelled_as_raw_bytes(self, device_backend, name, typestr):
         x = np.zeros(2, getattr(pytest.importorskip("ml_dtypes"), name))
         assert pyck.to_device(x).__cuda_array_interface__["typestr"] == typestr

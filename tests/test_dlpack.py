@@ -22,15 +22,12 @@ from protocol_support import (
     address_of,
     assert_same,
     capsule_name,
-    device_fixture,
     eventually,
     look_inside,
     random_array,
     rename_capsule,
     run_python,
 )
-
-device = device_fixture()
 
 ITEM_TYPES = {
     "int8": (0, 8, 1),
@@ -141,7 +138,7 @@ class TestConsumer:
                 pyck.copy(producer)
         assert producer.deletions == 1
 
-    def test_a_capsule_from_another_device_than_announced_raises(self, device):
+    def test_a_capsule_from_another_device_than_announced_raises(self, device_backend):
         producer = DLPackProducer(floats(), (6,), device=(CUDA, 0))
         producer.device = (CPU, 0)
         with pytest.raises(BufferError, match="disagrees"):
@@ -181,7 +178,7 @@ class TestConsumer:
 
     @pytest.mark.parametrize("kind", [CUDA, MANAGED])
     @pytest.mark.parametrize(("stream", "passed"), [(None, 1), (0, 1), (1, 1), (2, 2)])
-    def test_a_device_producer_is_told_the_stream(self, device, kind, stream, passed):
+    def test_a_device_producer_is_told_the_stream(self, device_backend, kind, stream, passed):
         x = DLPackProducer(pyck.to_device(floats()), (2, 3), device=(kind, 0))
         out = DLPackProducer(pyck.to_device(floats()), (3, 2))
         pyck.to_numpy(out.owner)  # These producers order nothing, so wait for the allocations.
@@ -190,12 +187,12 @@ class TestConsumer:
         assert eventually(lambda: x.deletions == out.deletions == 1)
         assert pyck.to_numpy(out.owner).tolist() == [0, 3, 1, 4, 2, 5]
 
-    def test_an_unknown_device_producer_gets_a_device_array(self, device):
+    def test_an_unknown_device_producer_gets_a_device_array(self, device_backend):
         result = pyck.copy(DLPackProducer(pyck.to_device(floats(4)), (2,), byte_offset=8))
         assert type(result) is pyck.DeviceArray
         assert pyck.to_numpy(result).tolist() == [2, 3]
 
-    def test_dlpack_is_preferred_until_it_cannot_describe_the_array(self, device):
+    def test_dlpack_is_preferred_until_it_cannot_describe_the_array(self, device_backend):
         for dtype, typestr in (("f4", "|V4"), ("S4", "|S4")):
             d = pyck.to_device(np.zeros(3, dtype))
             both = DLPackOnly(d)
@@ -213,7 +210,7 @@ class TestProducer:
             ((7, 0), b"dltensor_versioned"),
         ],
     )
-    def test_the_capsule_kind_and_fields(self, device, max_version, name):
+    def test_the_capsule_kind_and_fields(self, device_backend, max_version, name):
         d = pyck.copy(pyck.to_device(floats().reshape(2, 3)), order="F")
         capsule = d.__dlpack__(max_version=max_version)
         tensor = look_inside(capsule).tensor
@@ -224,7 +221,7 @@ class TestProducer:
         assert (tensor.code, tensor.bits, tensor.lanes) == FLOAT32
 
     @pytest.mark.parametrize("copy", [None, False, True])
-    def test_it_copies_only_when_asked_and_says_so(self, device, copy):
+    def test_it_copies_only_when_asked_and_says_so(self, device_backend, copy):
         d = pyck.to_device(floats())
         capsule = d.__dlpack__(max_version=(1, 0), dl_device=(CUDA, 0), copy=copy)
         managed = look_inside(capsule)
@@ -234,7 +231,7 @@ class TestProducer:
         exported = InterfaceProducer(d, data=(managed.tensor.data, False))
         assert_same(pyck.to_numpy(exported), floats())
 
-    def test_export_to_the_cpu(self, device):
+    def test_export_to_the_cpu(self, device_backend):
         d = pyck.permute(pyck.to_device(floats().reshape(2, 3)))
         capsule = d.__dlpack__(max_version=(1, 0), dl_device=(CPU, 0))
         managed = look_inside(capsule)
@@ -252,33 +249,33 @@ class TestProducer:
             ({"stream": -2}, ValueError),
         ],
     )
-    def test_unusable_requests_raise(self, device, arguments, error):
+    def test_unusable_requests_raise(self, device_backend, arguments, error):
         with pytest.raises(error):
             pyck.to_device(floats()).__dlpack__(**arguments)
 
     @pytest.mark.parametrize("stream", [None, -1, 1, 2])
-    def test_the_special_streams(self, device, stream):
+    def test_the_special_streams(self, device_backend, stream):
         assert capsule_name(pyck.to_device(floats()).__dlpack__(stream=stream)) == b"dltensor"
 
     @pytest.mark.parametrize("dtype", [">f4", "S4", "M8[s]", "V0", [("a", "f4")]], ids=str)
-    def test_dtypes_that_dlpack_lacks_raise(self, device, dtype):
+    def test_dtypes_that_dlpack_lacks_raise(self, device_backend, dtype):
         with pytest.raises(BufferError, match="no type"):
             pyck.to_device(np.zeros(2, dtype)).__dlpack__()
 
     @pytest.mark.parametrize("name", ITEM_TYPES)
-    def test_type_codes(self, device, name):
+    def test_type_codes(self, device_backend, name):
         capsule = pyck.to_device(np.zeros(2, dtype_named(name))).__dlpack__()
         tensor = look_inside(capsule).tensor
         assert (tensor.code, tensor.bits, tensor.lanes) == ITEM_TYPES[name]
 
-    def test_an_empty_array_has_a_null_pointer(self, device):
+    def test_an_empty_array_has_a_null_pointer(self, device_backend):
         capsule = pyck.to_device(np.zeros((0, 3))).__dlpack__()
         assert look_inside(capsule).tensor.data is None
 
     @pytest.mark.parametrize(
         ("max_version", "used"), [(None, b"used_dltensor"), ((1, 0), b"used_dltensor_versioned")]
     )
-    def test_whoever_holds_the_tensor_last_deletes_it(self, device, max_version, used):
+    def test_whoever_holds_the_tensor_last_deletes_it(self, device_backend, max_version, used):
         d = pyck.to_device(floats())
         unshared = sys.getrefcount(d._operand)
         d.__dlpack__(max_version=max_version)
@@ -294,10 +291,10 @@ class TestProducer:
 
         assert (after_unconsumed, while_consumed, deleted) == (unshared, unshared + 1, unshared)
 
-    def test_the_deleter_is_safe_after_the_interpreter_has_shut_down(self, device):
+    def test_the_deleter_is_safe_after_the_interpreter_has_shut_down(self, device_backend):
         code = f"""
             import ctypes
-            with pyck._loader.using({device!r}):
+            with pyck._loader.using({device_backend.name!r}):
                 capsule = pyck.to_device([1]).__dlpack__(max_version=(1, 0))
             api, held = ctypes.pythonapi, ctypes.py_object(capsule)
             api.PyCapsule_GetPointer.restype = ctypes.c_void_p

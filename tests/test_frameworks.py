@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import HAS_GPU, DLPackOnly, assert_same, needs_gpu, random_array
-
-GPU = [needs_gpu, pytest.mark.gpu]
+from protocol_support import ON_A_GPU, DLPackOnly, assert_same, needs_gpu, random_array
 
 
 @pytest.fixture
@@ -14,7 +12,7 @@ def torch():
     return pytest.importorskip("torch")
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=GPU)])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=ON_A_GPU)])
 def where(request, torch):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a torch with CUDA")
@@ -26,7 +24,7 @@ def jax():
     return pytest.importorskip("jax")
 
 
-@pytest.fixture(params=["cpu", pytest.param("gpu", marks=GPU)])
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=ON_A_GPU)])
 def jax_device(request, jax):
     try:
         return jax.devices(request.param)[0]
@@ -36,8 +34,6 @@ def jax_device(request, jax):
 
 @pytest.fixture
 def cupy():
-    if not HAS_GPU:
-        pytest.skip("needs a CUDA device and a build with CUDA")
     return pytest.importorskip("cupy")
 
 
@@ -203,6 +199,7 @@ class TestJax:
             pyck.copy(x)
 
 
+@needs_gpu
 @pytest.mark.gpu
 class TestCuPy:
     @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "c16"])

@@ -5,9 +5,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import pyck
-from protocol_support import DLPackProducer, InterfaceProducer, assert_same, device_fixture
-
-device = device_fixture()
+from protocol_support import DLPackProducer, InterfaceProducer, assert_same
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -29,7 +27,9 @@ def test_an_axis_of_one_item_may_have_any_stride(stride):
 
 @pytest.mark.parametrize("reader", READERS)
 @pytest.mark.parametrize("stride", [2**57, -(2**60)])
-def test_strides_beyond_any_address_space_are_refused_however_they_are_read(device, reader, stride):
+def test_strides_beyond_any_address_space_are_refused_however_they_are_read(
+    device_backend, reader, stride
+):
     for producer in (
         DLPackProducer(X, X.shape, strides=(stride // 4, 1)),
         InterfaceProducer(pyck.to_device(X), strides=(stride, 4)),

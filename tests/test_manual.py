@@ -15,8 +15,9 @@ import pytest
 
 import pyck
 from cpp_support import run
+from protocol_support import needs_gpu
 from public_api import describe_parameters
-from support import CUDA, assert_same_bits
+from support import assert_same_bits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -86,11 +87,10 @@ def test_an_example_on_device_arrays(device_backend, block):
     block.run({})
 
 
+@needs_gpu
 @pytest.mark.gpu
 @each_block("python gpu")
 def test_an_example_on_a_gpu(block):
-    if CUDA not in pyck.available_backends():
-        pytest.skip("there is no GPU")
     block.run({})
 
 

@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import assert_same, device_fixture, needs_emulation, random_array, run_python
-
-device = device_fixture()
+from protocol_support import assert_same, needs_emulation, random_array, run_python
 
 PLAN_CACHE_CAPACITY = 512
 
@@ -29,7 +27,7 @@ def test_concurrent_calls_are_right():
     check_concurrent_calls(np.asarray, side=700)
 
 
-def test_concurrent_calls_on_a_device_are_right(device):
+def test_concurrent_calls_on_a_device_are_right(device_backend):
     check_concurrent_calls(pyck.to_device, side=40)
 
 
@@ -72,10 +70,10 @@ def test_children_forked_during_threaded_calls_finish():
     assert run_python(code).split() == ["0"] * 5
 
 
-def test_a_forked_child_is_told_why_it_has_no_device(device):
+def test_a_forked_child_is_told_why_it_has_no_device(device_backend):
     code = f"""
         import os
-        with pyck._loader.using({device!r}):
+        with pyck._loader.using({device_backend.name!r}):
             d = pyck.to_device([1, 2])
             if (child := os.fork()) == 0:
                 for call in (pyck.copy, pyck.to_numpy, pyck.to_device):

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import pyck
+from protocol_support import needs_emulation
 from pyck import _libraries, _loader, _streams
-from support import assert_same_bits
+from support import EMULATION, assert_same_bits
 
 torch = pytest.importorskip("torch")
 
@@ -57,8 +58,6 @@ def table_that_says_cuda():
 @pytest.fixture(params=[0, 1], ids=["current_device", "another_device"])
 def posing(request, way, monkeypatch):
     """Every tensor is on device 0, where torch's stream is STREAM."""
-    if not _loader.is_built("cuda-emulation"):
-        pytest.skip("needs the CUDA emulation")
     guards = torch._C._dynamo.guards
     capsule, _kept = table_that_says_cuda() if way == "table" else (None, None)
     for owner, name, value in [
@@ -75,7 +74,7 @@ def posing(request, way, monkeypatch):
     ]:
         monkeypatch.setattr(owner, name, value, raising=False)
     _libraries.ADAPTERS[torch.Tensor] = _libraries._torch(torch)
-    with _loader.using("cuda-emulation"):
+    with _loader.using(EMULATION):
         yield
 
 
@@ -120,6 +119,7 @@ def test_a_fused_function_sees_new_values_around_it_and_keywords():
         assert_same_bits(result.numpy(), (X * factor + X[0]) * 0.5)
 
 
+@needs_emulation
 @pytest.mark.usefixtures("posing")
 class TestOnTheDevice:
     def test_a_tensor_has_its_device_and_the_current_stream(self):

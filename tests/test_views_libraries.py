@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import DLPackOnly, needs_gpu
+from protocol_support import ON_A_GPU, DLPackOnly, needs_gpu
 from pyck import _kernels
 from support import assert_same_bits
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
-GPU = [needs_gpu, pytest.mark.gpu]
 STALL_CYCLES = 400_000_000  # About a fifth of a second.
 
 
@@ -27,7 +26,7 @@ def cuda_torch(torch):
     torch.cuda.synchronize()
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=GPU)])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=ON_A_GPU)])
 def tensor(request, torch):
     if request.param == "cuda":
         request.getfixturevalue("cuda_torch")
