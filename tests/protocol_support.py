@@ -119,12 +119,12 @@ def _python_api(name, result, *arguments):
     return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
 
 
-_new_capsule = _python_api(
+new_capsule = _python_api(
     "PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
 )
 capsule_name = _python_api("PyCapsule_GetName", ctypes.c_char_p, ctypes.py_object)
 rename_capsule = _python_api("PyCapsule_SetName", ctypes.c_int, ctypes.py_object, ctypes.c_char_p)
-_capsule_pointer = _python_api(
+capsule_pointer = _python_api(
     "PyCapsule_GetPointer", ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p
 )
 
@@ -132,7 +132,7 @@ _capsule_pointer = _python_api(
 def look_inside(capsule):
     name = capsule_name(capsule)
     kind = {b"dltensor": Legacy, b"dltensor_versioned": Versioned}[name]
-    return kind.from_address(_capsule_pointer(capsule, name))
+    return kind.from_address(capsule_pointer(capsule, name))
 
 
 class DLPackProducer:
@@ -190,5 +190,5 @@ class DLPackProducer:
         self.calls.append(arguments)
         self._exported.append(self)
         name = b"dltensor" if isinstance(self.managed, Legacy) else b"dltensor_versioned"
-        self.capsule = _new_capsule(ctypes.addressof(self.managed), name, None)
+        self.capsule = new_capsule(ctypes.addressof(self.managed), name, None)
         return self.capsule

@@ -116,10 +116,11 @@ def as_emulated(array):
 
 
 class DeviceWindow:
-    """Shows `owner`'s memory from `address` on, with the shape, dtype and strides of `like`."""
+    """Lies in the DeviceArray `owner` as the view `like` lies in the ndarray `host`."""
 
-    def __init__(self, owner, address, like):
+    def __init__(self, owner, host, like):
         self.owner = owner
+        address = owner.__cuda_array_interface__["data"][0] + like.ctypes.data - host.ctypes.data
         self.__cuda_array_interface__ = {
             "version": 3,
             "shape": like.shape,
@@ -140,10 +141,7 @@ class Memory:
 
     def mirror(self, view):
         """The back end's counterpart of a NumPy view of the array."""
-        if self._device is None:
-            return view
-        start = self._device.__cuda_array_interface__["data"][0]
-        return DeviceWindow(self._device, start + view.ctypes.data - self._host.ctypes.data, view)
+        return view if self._device is None else DeviceWindow(self._device, self._host, view)
 
     def read(self):
         if self._device is None:
@@ -234,11 +232,7 @@ class _RandomBuffer:
     def array(self, layout, shape, dtype):
         if isinstance(self._memory, np.ndarray):
             return layout.view(self._memory, shape, dtype)
-        like = layout.view(self.expected, shape, dtype)
-        start = self._memory.__cuda_array_interface__["data"][0]
-        return DeviceWindow(
-            self._memory, start + like.ctypes.data - self.expected.ctypes.data, like
-        )
+        return DeviceWindow(self._memory, self.expected, layout.view(self.expected, shape, dtype))
 
     def read(self):
         return fetch(self._memory)

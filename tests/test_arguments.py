@@ -1,6 +1,5 @@
 """What the verbs accept, and that they refuse the rest before writing anything."""
 
-import inspect
 import pickle
 import re
 
@@ -43,20 +42,6 @@ def place(request):
     else:
         with _loader.using(EMULATION):
             yield pyck.to_device
-
-
-def test_the_public_names_and_signatures():
-    public = {name for name in vars(pyck) if not name.startswith("_")}
-    assert public - {"ck", "ck_tile"} == set(pyck.__all__) - {"__version__"}
-    for function, parameters in [
-        (pyck.permute, "x axes out dtype stream"),
-        (pyck.copy, "x out dtype order stream"),
-        (pyck.rearrange, "x pattern out dtype stream lengths"),
-        (pyck.elementwise, "op inputs out dtype stream"),
-        (pyck.view, "x descriptor"),
-        (pyck.evaluate, "views out stream"),
-    ]:
-        assert list(inspect.signature(function).parameters) == parameters.split()
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from cpp.cpp_support import reference
+from cpp_support import reference
 from pyck import _ext, ck
 
 packed = ck.make_naive_tensor_descriptor_packed

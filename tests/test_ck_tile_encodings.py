@@ -13,8 +13,6 @@ import ck_tile_model as model
 from cpp_support import reference
 from pyck import ck_tile
 
-RULES = ["dims_valid", "suffix_valid_dim0", "suffix_valid_dim1", "ps_mapping_valid"]
-RULES += ["ys_mapping_valid"]
 WORKED_EXAMPLE = ck_tile.tile_distribution_encoding(
     [2], [[2, 3], [2, 2]], [[0], [2, 1]], [[0], [0, 1]], [1, 2], [0, 1]
 )
@@ -130,8 +128,8 @@ def test_validation_matches_upstream_and_names_the_rules_that_fail():
         assert traits.lane_group_size == case.get("lane_group_size", 0)
         for size, flags in case.get("checks", {}).items():
             match = policy.ValidationTraitsImpl(encoding, case["reverse"], int(size))
-            assert [getattr(match, rule) for rule in RULES] == flags
-            failed = [rule for rule, flag in zip(RULES, flags, strict=True) if not flag]
+            assert [getattr(match, rule) for rule in model.RULES] == flags
+            failed = [rule for rule, flag in zip(model.RULES, flags, strict=True) if not flag]
             assert [failure.split(":")[0] for failure in match.failures] == failed
 
 

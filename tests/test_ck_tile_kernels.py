@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes
 import ck_tile_model as model
 import pyck
 from cpp_support import reference
-from protocol_support import ON_A_GPU
+from protocol_support import ON_A_GPU, random_array
 from pyck import ck_tile
 from support import CUDA, GUARD_BYTES, Backend, Memory, assert_same_bits, fetch, place, random_bytes
 from test_moves_huge import map_blocks, skip_unless_memory_holds
@@ -22,11 +22,6 @@ def gpu():
     if CUDA not in pyck.available_backends():
         pytest.skip("there is no GPU")
     return Backend(CUDA)
-
-
-def random_array(shape, dtype, seed=0):
-    dtype = np.dtype(dtype)
-    return random_bytes(math.prod(shape) * dtype.itemsize, seed).view(dtype).reshape(shape)
 
 
 def swap_last_two(x):

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes
 
+from protocol_support import random_array
 from pyck._cli import passes, slabs
 from pyck._cli.stored import StoredArray
-from support import random_bytes
 
 GUARD = b"guard bytes"
 
@@ -36,10 +36,6 @@ def move_file(x, axes, plan, dtype, requests=None):
     return written[len(GUARD) : -len(GUARD)]
 
 
-def random_items(shape, dtype):
-    return random_bytes(math.prod(shape) * np.dtype(dtype).itemsize).view(dtype).reshape(shape)
-
-
 @settings(max_examples=200)
 @given(
     data=st.data(),
@@ -51,7 +47,7 @@ def test_any_two_grids_give_the_permute(data, shape, dtypes, one_pass):
     axes = tuple(data.draw(st.permutations(range(len(shape)))))
     read, written = (tuple(data.draw(st.integers(1, n)) for n in shape) for _ in range(2))
     plan = slabs.Plan(read, read if one_pass else written)
-    x, dtype = random_items(shape, dtypes[0]), np.dtype(dtypes[1])
+    x, dtype = random_array(shape, dtypes[0]), np.dtype(dtypes[1])
     assert move_file(x, axes, plan, dtype) == x.transpose(axes).astype(dtype).tobytes()
 
 
@@ -59,7 +55,7 @@ def test_short_reads_and_writes_are_continued(monkeypatch):
     for name in ("preadv", "pwritev"):
         call = getattr(os, name)
         monkeypatch.setattr(os, name, lambda fd, data, at, call=call: call(fd, [data[0][:3]], at))
-    x = random_items((9, 7), "u4")
+    x = random_array((9, 7), "u4")
     assert move_file(x, (1, 0), slabs.Plan((2, 7), (9, 3)), x.dtype) == x.T.tobytes()
 
 
@@ -105,7 +101,7 @@ def test_a_second_pass_is_made_only_where_one_would_have_short_runs(shape, axes,
 
 
 def test_a_transpose_of_32_slabs_makes_few_requests():
-    x, requests = random_items((1024, 1024), "u4"), []
+    x, requests = random_array((1024, 1024), "u4"), []
     plan = slabs.plan(x.shape, (1, 0), x.size // 32, 4)
     assert move_file(x, (1, 0), plan, x.dtype, requests) == x.T.tobytes()
     # One pass of squares would make 12,288.

@@ -1,6 +1,5 @@
 """rearrange gives what einops gives, and refuses what einops refuses."""
 
-import math
 import random
 
 import einops
@@ -9,12 +8,9 @@ import pytest
 
 import fused_cases
 import pyck
-from fused_support import FLOAT16, FLOAT32, INTEGERS, Guarded, random_bits
+from fused_support import FLOAT16, FLOAT32, INTEGERS, Guarded
+from protocol_support import random_array
 from support import assert_same_bits, fetch
-
-
-def random_array(shape, dtype=FLOAT32):
-    return random_bits(math.prod(shape), dtype).reshape(shape)
 
 
 @pytest.mark.parametrize("batch", range(4))
@@ -77,7 +73,7 @@ TYPED = [
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::FutureWarning")
 @pytest.mark.parametrize(("pattern", "lengths"), TYPED, ids=ascii)
 def test_patterns_as_people_type_them(pattern, lengths):
-    x = random_array((3, 4, 6, 5))
+    x = random_array((3, 4, 6, 5), FLOAT32)
     expected = einops.rearrange(x, pattern, **lengths)
     assert_same_bits(pyck.rearrange(x, pattern, **lengths), expected)
     assert_same_bits(pyck.view(x).rearrange(pattern, **lengths).evaluate(), expected)
@@ -96,7 +92,7 @@ def test_patterns_as_people_type_them(pattern, lengths):
     ],
 )
 def test_scalars_unit_axes_and_empty_arrays(shape, pattern):
-    x = random_array(shape)
+    x = random_array(shape, FLOAT32)
     assert_same_bits(pyck.rearrange(x, pattern), np.asarray(einops.rearrange(x, pattern)))
 
 
@@ -140,7 +136,7 @@ REFUSED = [
 
 @pytest.mark.parametrize(("pattern", "lengths"), REFUSED, ids=ascii)
 def test_what_einops_refuses_is_a_value_error_that_shows_the_pattern(pattern, lengths):
-    x = random_array((3, 4, 6, 5))
+    x = random_array((3, 4, 6, 5), FLOAT32)
     with pytest.raises((einops.EinopsError, ValueError)):
         einops.rearrange(x, pattern, **lengths)
 
@@ -152,7 +148,7 @@ def test_what_einops_refuses_is_a_value_error_that_shows_the_pattern(pattern, le
 
 @pytest.mark.parametrize("length", [0, -1, -2, 2**64, 2.0, "2", None])
 def test_impossible_lengths_are_refused_even_after_a_good_call(length):
-    x = random_array((4, 6))
+    x = random_array((4, 6), FLOAT32)
     pyck.rearrange(x, "(h p) w -> p h w", p=2)
     with pytest.raises((ValueError, TypeError)):
         pyck.rearrange(x, "(h p) w -> p h w", p=length)
@@ -161,7 +157,11 @@ def test_impossible_lengths_are_refused_even_after_a_good_call(length):
 def test_one_pattern_serves_other_shapes_lengths_and_strides():
     pattern = "(h p) ... -> p ... h"
     for x, p in [((4, 6), 2), ((4, 6), 4), ((12, 6), 2), ((4, 3, 2), 2), ((4,), 2)]:
-        for array in (random_array(x), random_array(x[::-1]).T, random_array(x)[::-1]):
+        for array in (
+            random_array(x, FLOAT32),
+            random_array(x[::-1], FLOAT32).T,
+            random_array(x, FLOAT32)[::-1],
+        ):
             expected = einops.rearrange(array, pattern, p=p)
             assert_same_bits(pyck.rearrange(array, pattern, p=p), expected)
 

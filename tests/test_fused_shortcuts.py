@@ -5,9 +5,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import pyck
-from fused_support import Guarded, assert_same_values, evaluate_guarded, random_bits
+from fused_support import FLOAT32, Guarded, assert_same_values, evaluate_guarded, random_bits
 
-FLOAT32 = np.dtype("float32")
 DIVISORS = [255, -3, 0.1, 2 - 2**-23, 2**60, 2**-60, 2**61, 1e-40, 3e38, 0.0, -0.0, np.inf, np.nan]
 
 

@@ -43,19 +43,25 @@ def press_ctrl_c():
     raise KeyboardInterrupt
 
 
-def vast_zeros(count, side):
-    """Matrices of bytes. All but the last are the same memory, so there can be very many."""
-    size, file = side * side, os.memfd_create("matrix")
-    os.ftruncate(file, 2 * size)
-    space = mmap.mmap(-1, count * size, flags=mmap.MAP_PRIVATE, prot=0)
+def repeated_pages(nbytes, size, pieces):
+    """Address space whose k-th `size` bytes are piece `pieces[k]` of a file. The rest faults."""
+    file = os.memfd_create("pieces")
+    os.ftruncate(file, size * (max(pieces) + 1))
+    space = mmap.mmap(-1, nbytes, flags=mmap.MAP_PRIVATE, prot=0)
     start = np.frombuffer(space, np.uint8).ctypes.data
     access, sharing = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED
-    for k in range(count):
+    for k, piece in enumerate(pieces):
         at = start + k * size
-        assert _mmap(at, size, access, sharing, file, size * (k == count - 1)) == at
+        assert _mmap(at, size, access, sharing, file, piece * size) == at
     os.close(file)
-    memory = (ctypes.c_uint8 * (count * size)).from_address(start)
+    memory = (ctypes.c_uint8 * nbytes).from_address(start)
     memory.owner = space
+    return memory
+
+
+def vast_zeros(count, side):
+    """Matrices of bytes. All but the last are the same memory, so there can be very many."""
+    memory = repeated_pages(count * side**2, side**2, [0] * (count - 1) + [1])
     return np.ndarray((count, side, side), np.uint8, memory)
 
 
@@ -86,15 +92,7 @@ def test_ctrl_c_ends_a_long_call_and_the_next_works(call, threads):
 )
 def test_the_largest_calls_set_to_work(shape, strides):
     """Their tiles must not be too many to count. Only the start of the output has memory."""
-    space = mmap.mmap(-1, shape[0] * strides[0], flags=mmap.MAP_PRIVATE, prot=0)
-    start = np.frombuffer(space, np.uint8).ctypes.data
-    size, file = 1 << 22, os.memfd_create("pages")
-    os.ftruncate(file, size)
-    access, sharing = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED
-    for at in range(start, start + (1 << 34), size):
-        assert _mmap(at, size, access, sharing, file, 0) == at
-    os.close(file)
-    memory = (ctypes.c_uint8 * len(space)).from_address(start)
+    memory = repeated_pages(shape[0] * strides[0], 1 << 22, [0] * 4096)
     out = np.ndarray(shape, np.uint8, memory, strides=strides)
     with pytest.raises(KeyboardInterrupt), alarm(press_ctrl_c, threads=1):
         pyck.copy(np.broadcast_to(np.uint8(7), shape), out=out)

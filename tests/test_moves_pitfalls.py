@@ -8,6 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import pyck
+from protocol_support import random_array
 from support import (
     EMULATION,
     GUARD_BYTES,
@@ -18,13 +19,7 @@ from support import (
     check_move,
     fetch,
     place,
-    random_bytes,
 )
-
-
-def random_array(shape, dtype):
-    dtype = np.dtype(dtype)
-    return np.ndarray(shape, dtype, random_bytes(int(np.prod(shape)) * dtype.itemsize))
 
 
 def copy_of_view(backend, array, view):

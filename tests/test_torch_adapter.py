@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import needs_emulation
+from protocol_support import capsule_pointer, needs_emulation, new_capsule
 from pyck import _libraries, _loader, _streams
 from support import EMULATION, assert_same_bits
 
@@ -36,13 +36,8 @@ def way(request, monkeypatch):
 
 def table_that_says_cuda():
     """A capsule, and what must outlive it."""
-    pointer, word = ctypes.c_void_p, ctypes.c_char_p
-    open_capsule = ctypes.PYFUNCTYPE(pointer, ctypes.py_object, word)
-    new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, pointer, word, pointer)
-    start = open_capsule(("PyCapsule_GetPointer", ctypes.pythonapi))(
-        getattr(torch.Tensor, TABLE), _NAME
-    )
-    table = (pointer * 7).from_buffer_copy(ctypes.string_at(start, 7 * 8))
+    start = capsule_pointer(getattr(torch.Tensor, TABLE), _NAME)
+    table = (ctypes.c_void_p * 7).from_buffer_copy(ctypes.string_at(start, 7 * 8))
     describe = _Describe(table[_DESCRIBE_AT])
 
     @_Describe
@@ -51,8 +46,8 @@ def table_that_says_cuda():
         (ctypes.c_int32 * 2).from_address(description + 8)[:] = 2, 0
         return status
 
-    table[_DESCRIBE_AT] = ctypes.cast(on_cuda, pointer)
-    return new_capsule(("PyCapsule_New", ctypes.pythonapi))(table, _NAME, None), (table, on_cuda)
+    table[_DESCRIBE_AT] = ctypes.cast(on_cuda, ctypes.c_void_p)
+    return new_capsule(table, _NAME, None), (table, on_cuda)
 
 
 @pytest.fixture(params=[0, 1], ids=["current_device", "another_device"])

@@ -2,16 +2,15 @@
 
 import inspect
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 import pyck
+from fused_support import BFLOAT16
 from pyck import ck
 from pyck.ck._functors import Functor
 from support import assert_same_bits, fetch, place, random_bytes
 
-BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 VALUES = [0, -0.0, 0.3, -0.7, 1, -1, 2.5, -4.25, 11, -30, np.inf, -np.inf, np.nan]
 COMBINED = [
     ck.UnaryCombinedOp(ck.Scale(0.3), ck.Neg(), ck.Relu()),

@@ -5,6 +5,13 @@ import math
 import numpy as np
 
 PARTS = ("R", "H", "P_major", "P_minor", "Y_major", "Y_minor")
+RULES = (
+    "dims_valid",
+    "suffix_valid_dim0",
+    "suffix_valid_dim1",
+    "ps_mapping_valid",
+    "ys_mapping_valid",
+)
 
 
 def length_of(encoding, major, minor):

@@ -12,8 +12,6 @@ from cpp_support import GPU, HOST, ON_GPU, TARGETS, reference, run, run_on_array
 pytestmark = pytest.mark.cpp_program
 
 ELEMENT = {1: "fp8_t", 2: "half_t", 4: "float"}
-FLAGS = ("dims_valid", "suffix_valid_dim0", "suffix_valid_dim1", "ps_mapping_valid")
-FLAGS += ("ys_mapping_valid",)
 
 
 def listed(values):
@@ -124,7 +122,7 @@ def validation_checks(case):
     yield f"static_assert({traits}::value == {str(case.get('valid', False)).lower()});"
     yield f"static_assert({traits}::LaneGroupSize == {case.get('lane_group_size', 0)});"
     for size, flags in case.get("checks", {}).items():
-        for name, flag in zip([*FLAGS, "value"], [*flags, all(flags)], strict=True):
+        for name, flag in zip([*model.RULES, "value"], [*flags, all(flags)], strict=True):
             impl = f"Policy::ValidationTraitsImpl<E, {reverse}, {size}>"
             yield f"static_assert({'' if flag else '!'}{impl}::{name});"
     if "transposed" in case:
