@@ -7,8 +7,8 @@ import pytest
 
 import pyck
 from fused_support import FLOAT32, moderate_values
+from huge_support import map_blocks, skip_unless_memory_holds
 from support import Memory, assert_same_bits, fetch, place, random_bytes
-from test_moves_huge import map_blocks, skip_unless_memory_holds
 
 pytestmark = pytest.mark.huge
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from cpp_support import HERE, TARGETS, command_for, compile_errors, run
-from test_headers import compile_with_nvrtc
+from nvrtc_support import compile_with_nvrtc
 
 pytestmark = pytest.mark.cpp_program
 

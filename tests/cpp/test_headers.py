@@ -1,8 +1,5 @@
 """Every header compiles alone, without warnings; and the device headers compile under NVRTC."""
 
-import ctypes
-import functools
-import importlib.metadata
 import os
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
@@ -19,6 +16,7 @@ from cpp_support import (
     execute,
     require,
 )
+from nvrtc_support import compile_with_nvrtc, load_nvrtc
 
 HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp"))
 
@@ -62,48 +60,6 @@ def test_each_header_compiles_alone_and_all_compile_together(compiler):
     if compiler == "nvcc":  # -ptx leaves out the host's pass
         command[command.index("-ptx")] = "-c"
         execute([*command, files[-1]], cwd=files[-1].parent)
-
-
-@functools.cache
-def load_nvrtc():
-    try:
-        files = importlib.metadata.files("nvidia-cuda-nvrtc")
-    except importlib.metadata.PackageNotFoundError:
-        pytest.skip("nvidia-cuda-nvrtc is not installed")
-    # NVRTC opens its built-ins by name alone, so they must be loaded already.
-    paths = [
-        file.locate()
-        for pattern in ("libnvrtc-builtins.so*", "libnvrtc.so*")
-        for file in files
-        if fnmatch(file.name, pattern)
-    ]
-    return [ctypes.CDLL(path) for path in paths][-1]
-
-
-def compile_with_nvrtc(source):
-    """The PTX of a source that must compile without a word from the compiler."""
-    nvrtc, program = load_nvrtc(), ctypes.c_void_p()
-
-    def fetch(what):
-        size = ctypes.c_size_t()
-        getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
-        text = ctypes.create_string_buffer(size.value)
-        getattr(nvrtc, f"nvrtcGet{what}")(program, text)
-        return text.value.decode()
-
-    options = [flag.encode() for flag in [*COMMON_FLAGS, "-arch=compute_80", "-default-device"]]
-    assert not nvrtc.nvrtcCreateProgram(
-        ctypes.byref(program), source.encode(), b"test.cu", 0, None, None
-    )
-    try:
-        status = nvrtc.nvrtcCompileProgram(
-            program, len(options), (ctypes.c_char_p * len(options))(*options)
-        )
-        if status != 0 or fetch("ProgramLog"):
-            pytest.fail(f"{source[:200]}\n{fetch('ProgramLog')[:8000]}", pytrace=False)
-        return fetch("PTX")
-    finally:
-        nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
 
 
 def test_each_device_header_compiles_alone_under_nvrtc():

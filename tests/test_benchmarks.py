@@ -1,4 +1,4 @@
-"""The performance page says what the benchmarks' timings mean, on timings that are made up."""
+"""The benchmarks check their results, and their page says what made-up timings mean."""
 
 import importlib
 import re
@@ -52,3 +52,14 @@ def test_the_page_shows_means_losses_and_cliffs_and_keeps_its_prose(load, measur
     assert text.startswith((ROOT / "docs/performance.md").read_text().partition("<!--")[0])
     assert "| Some processor | pyck | 0.50 |" in (tmp_path / "README.md").read_text()
     assert chart.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_fused_jobs_agree_with_torch_and_their_check_can_fail(load):
+    pytest.importorskip("torch")
+    for job in load("fused_jobs").JOBS.values():
+        small = job.scaled(1 / 200)
+        inputs = small.make_inputs("cpu")
+        results = small.pyck(*inputs)
+        assert small.is_right(inputs, results), job.name
+        inputs[0].view(-1)[-1] += 100
+        assert not small.is_right(inputs, results), job.name
