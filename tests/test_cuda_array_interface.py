@@ -2,6 +2,7 @@
 
 import weakref
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -182,5 +183,5 @@ class TestProducer:
 
     @pytest.mark.parametrize(("name", "typestr"), [("bfloat16", "|V2"), ("float8_e5m2", "|V1")])
     def test_narrow_floats_are_labelled_as_raw_bytes(self, device_backend, name, typestr):
-        x = np.zeros(2, getattr(pytest.importorskip("ml_dtypes"), name))
+        x = np.zeros(2, getattr(ml_dtypes, name))
         assert pyck.to_device(x).__cuda_array_interface__["typestr"] == typestr

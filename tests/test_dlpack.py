@@ -4,6 +4,7 @@ import ctypes
 import gc
 import sys
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -43,10 +44,6 @@ ITEM_TYPES = {
     "float8_e5m2": (12, 8, 1),
     "float8_e5m2fnuz": (13, 8, 1),
 }
-
-
-def dtype_named(name):
-    return np.dtype(getattr(np, name, None) or getattr(pytest.importorskip("ml_dtypes"), name))
 
 
 def floats(count=6):
@@ -165,7 +162,7 @@ class TestConsumer:
 
     @pytest.mark.parametrize("name", ITEM_TYPES)
     def test_type_codes(self, name):
-        x = random_array((2, 3), dtype_named(name))
+        x = random_array((2, 3), getattr(ml_dtypes, name, name))
         assert_same(pyck.permute(DLPackProducer(x, (2, 3), item_type=ITEM_TYPES[name])), x.T)
 
     def test_numpy_itself_as_the_producer(self):
@@ -173,7 +170,7 @@ class TestConsumer:
         assert_same(pyck.permute(DLPackOnly(x)), x.T)
 
     def test_bfloat16_which_numpy_cannot_export_still_moves(self):
-        x = random_array((2, 3), dtype_named("bfloat16"))
+        x = random_array((2, 3), ml_dtypes.bfloat16)
         assert_same(pyck.permute(x), x.T)
 
     @pytest.mark.parametrize("kind", [CUDA, MANAGED])
@@ -264,7 +261,7 @@ class TestProducer:
 
     @pytest.mark.parametrize("name", ITEM_TYPES)
     def test_type_codes(self, device_backend, name):
-        capsule = pyck.to_device(np.zeros(2, dtype_named(name))).__dlpack__()
+        capsule = pyck.to_device(np.zeros(2, getattr(ml_dtypes, name, name))).__dlpack__()
         tensor = look_inside(capsule).tensor
         assert (tensor.code, tensor.bits, tensor.lanes) == ITEM_TYPES[name]
 

@@ -1,5 +1,6 @@
 """torch, JAX and CuPy arrays go in, and the same kind comes out."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -131,7 +132,6 @@ class TestTorch:
         assert pyck.copy(first_row).tolist() == [0, 1, 2, 3]
 
     def test_libraries_mix_on_one_device(self, torch):
-        ml_dtypes = pytest.importorskip("ml_dtypes")
         x = torch.tensor([[1, 2, 3]], dtype=torch.bfloat16)
         out = np.zeros((3, 1), ml_dtypes.bfloat16)
         assert pyck.permute(x, out=out).tolist() == [[1], [2], [3]]

@@ -34,16 +34,8 @@ def listed(view):
 
 
 def test_wrapping_goes_round_more_than_once(native_backend):
-    assert listed(view_of(native_backend, [0, 1, 2]).pad((4, 1), "wrap")) == [
-        2,
-        0,
-        1,
-        2,
-        0,
-        1,
-        2,
-        0,
-    ]
+    wrapped = view_of(native_backend, [0, 1, 2]).pad((4, 1), "wrap")
+    assert listed(wrapped) == [2, 0, 1, 2, 0, 1, 2, 0]
 
 
 @pytest.mark.parametrize("mode", PAD_MODES)

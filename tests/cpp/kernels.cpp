@@ -1,4 +1,4 @@
-// The element-wise kernels and DeviceElementwiseImpl, run for the models in test_kernels.py.
+// The element-wise kernels and DeviceElementwiseImpl, run for the models in test_laws.py.
 #include "ck/tensor_operation/gpu/device/impl/device_elementwise_dynamic_vector_dims_impl.hpp"
 #include "ck_support.hpp"
 

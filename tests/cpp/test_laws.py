@@ -7,6 +7,7 @@ import itertools
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 
 from cpp_support import EMULATION, HERE, HOST, ON_GPU, TARGETS, run, run_on_arrays
 
@@ -28,7 +29,6 @@ def assert_same_numbers(actual, expected):
 
 @pytest.mark.parametrize("target", HOST_AND_GPU)
 def test_vocabulary(target):
-    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     source = HERE / "vocabulary.cpp"
     run(source, target)
 
