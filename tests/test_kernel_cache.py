@@ -30,12 +30,6 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache" / f"kernels-{os.geteuid()}"
 
 
-@pytest.fixture
-def device(best_backend):
-    if not best_backend.is_device:
-        pytest.skip("the CPU compiles nothing")
-
-
 class Toolchain:
     """A compiler whose image is its source, and headers of its own."""
 
@@ -229,7 +223,7 @@ def normalised(x, scale):
     return (abs(pyck.view(pyck.to_device(x)) * scale) + 1).permute(0, 2, 1)
 
 
-def test_new_scalars_and_batch_sizes_do_not_compile(device):
+def test_new_scalars_and_batch_sizes_do_not_compile(device_backend):
     compiled = []
     for batch, scale in [(2, 3.0), (2, -0.5), (5, 7), (33, 1)]:
         x = np.arange(batch * 32 * 48, dtype=np.float32).reshape(batch, 32, 48)
@@ -242,7 +236,7 @@ def test_new_scalars_and_batch_sizes_do_not_compile(device):
     assert (_kernels.counts["compiled"], _kernels.counts["read"]) == (1, 1)
 
 
-def test_without_a_compiler_the_error_says_what_to_install(device, monkeypatch):
+def test_without_a_compiler_the_error_says_what_to_install(device_backend, monkeypatch):
     monkeypatch.setattr(_nvrtc, "find", lambda: None)
     monkeypatch.setattr(_host_compiler, "find", lambda: None)
     x = np.arange(2 * 32 * 48, dtype=np.float32).reshape(2, 32, 48)
@@ -257,7 +251,7 @@ def test_without_a_compiler_the_error_says_what_to_install(device, monkeypatch):
     assert_same_bits(pyck.to_numpy(v.pad(1, constant_values=2)), np.pad(x, 1, constant_values=2))
 
 
-def test_a_failing_compiler_is_an_error_only_where_it_is_needed(device, monkeypatch):
+def test_a_failing_compiler_is_an_error_only_where_it_is_needed(device_backend, monkeypatch):
     def fail(*_):
         raise RuntimeError("too new")
 
@@ -272,7 +266,7 @@ def test_a_failing_compiler_is_an_error_only_where_it_is_needed(device, monkeypa
 
 
 @needs_nvrtc
-def test_explain_and_sources_compile_nothing_and_nvrtc_takes_the_sources(device):
+def test_explain_and_sources_compile_nothing_and_nvrtc_takes_the_sources(device_backend):
     v = normalised(np.zeros((2, 32, 48), np.float32), 2)
     (source,) = _evaluate.cuda_sources(v)
     assert pyck.explain(v)

@@ -160,9 +160,7 @@ def test_an_array_that_has_changed_is_refused(name, value):
         v.evaluate()
 
 
-def test_data_never_changes_device(best_backend):
-    if not best_backend.is_device:
-        pytest.skip("needs a device")
+def test_data_never_changes_device(device_backend):
     on_device = pyck.to_device(X)
     d = pyck.view(on_device)
     for mistake in (
