@@ -13,7 +13,7 @@ import pytest
 
 import pyck
 from pyck import _loader
-from support import EMULATION
+from support import EMULATION, random_bytes
 
 HAS_GPU = "cuda" in pyck.available_backends()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a CUDA device and a build with CUDA")
@@ -29,7 +29,7 @@ FLOAT32 = (2, 32, 1)
 
 def random_array(shape, dtype, seed=0):
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    return np.ndarray(shape, dtype, bytearray(np.random.default_rng(seed).bytes(size)))
+    return np.ndarray(shape, dtype, random_bytes(size, seed))
 
 
 def assert_same(actual, expected):

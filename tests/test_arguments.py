@@ -148,7 +148,7 @@ def test_items_that_hold_references_raise(verb, dtype):
 
 
 def test_an_out_that_hides_other_fields_raises():
-    records = random_array((4,), [("a", "u1"), ("b", "u1"), ("c", "u2")])
+    records = random_array((4,), [("a", "u1"), ("b", "u1"), ("c", "u2")]).copy()
     before = records.copy()
     with pytest.raises(ValueError, match="fields"):
         pyck.copy(np.zeros_like(records)[["a", "c"]], out=records[["a", "c"]])
