@@ -169,6 +169,12 @@ class TestResults:
         assert command("permute", *words.split()) == (0, "")
         assert_same(np.load("out.npy"), X.transpose(2, 0, 1))
 
+    def test_items_of_no_bytes(self, converted):
+        with open("in.npy", "wb") as file:
+            fields = {"descr": "|S0", "fortran_order": False, "shape": (2, 3)}
+            npy_format.write_array_header_1_0(file, fields)
+        assert converted("permute").shape == (3, 2)
+
     def test_losses_get_one_warning(self, command):
         with open("in.npy", "wb") as file:
             np.save(file, np.ones((9, 9), "c8"))
@@ -277,6 +283,20 @@ class TestWholeOrNothing:
         subprocess.run(["ln", "in.npy", "hard"], check=True)
         refused("is the input", "permute", "in.npy", name, "--force")
 
+    @pytest.mark.parametrize("name", ["absent/../in.npy", "in.npy/../in.npy", "link", "loop"])
+    def test_a_path_that_leads_nowhere_is_not_shortened_to_the_input(self, refused, name):
+        os.symlink("absent/../in.npy", "link")
+        os.symlink("loop", "loop")
+        refused(f"{name}: ", "permute", "in.npy", name, "--force")
+
+    def test_links_are_followed_from_their_own_folders(self, converted):
+        os.makedirs("a/b")
+        os.symlink("a/b", "short")
+        os.symlink("short/../link", "out.npy")
+        os.symlink("b/new.npy", "a/link")
+        converted("permute")
+        assert_same(np.load("a/b/new.npy"), X.T)
+
     def test_a_special_file_is_never_replaced(self, refused):
         os.mkfifo("pipe")
         refused("not a regular file", "permute", "in.npy", "pipe", "--force")
@@ -328,6 +348,12 @@ class TestAsAProcess:
         assert np.array_equal(np.load("out.npy", "r"), x.T)
         os.remove("in.npy")
         os.remove("out.npy")
+
+    def test_a_closed_stderr_is_no_obstacle(self):
+        assert (
+            process("permute", "in.npy", "out.npy", preexec_fn=lambda: os.close(2)).returncode == 0
+        )
+        assert_same(np.load("out.npy"), X.T)
 
     def test_a_terminal_shows_progress(self):
         ours, theirs = pty.openpty()

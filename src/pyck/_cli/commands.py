@@ -91,7 +91,11 @@ def _add_axes(parser: _Parser) -> None:
 def _add_files(parser: _Parser) -> None:
     parser.add_argument("input", help="the .npy file to read")
     parser.add_argument("output", help="the .npy file to write; it appears whole or not at all")
-    parser.add_argument("--dtype", type=_reading(text.dtype), help="cast to this, as astype does")
+    parser.add_argument(
+        "--dtype",
+        type=_reading(text.dtype),
+        help="cast to this; a float past an integer's range gives its limit",
+    )
     parser.add_argument(
         "--memory",
         type=_reading(text.size),

@@ -3,6 +3,7 @@
 import math
 import os
 import stat
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
@@ -53,7 +54,7 @@ def convert(
         parts, axes, result_shape = move(header.shape)
         dtype = header.dtype if dtype is None else dtype
         start = npy.header_bytes(result_shape, dtype)
-        pyck.copy(np.empty(0, header.dtype), dtype=dtype)  # Raises if pyck lacks the cast.
+        pyck.copy(np.ndarray(0, header.dtype), dtype=dtype)  # Raises if pyck lacks the cast.
         output.check(target, before, force)
         room = _room_for_buffers(memory)
         data_bytes = math.prod(result_shape) * dtype.itemsize
@@ -131,4 +132,6 @@ def _room_for_buffers(memory: int) -> int:
 def _progress_bar(total: int) -> "tqdm[Any]":
     """Shown on a terminal only. It counts no bytes aloud, since each is moved more than once."""
     tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a signal would leak.
-    return tqdm(total=total, disable=None, bar_format="{l_bar}{bar}| {elapsed}, {remaining} left")
+    layout = "{l_bar}{bar}| {elapsed}, {remaining} left"
+    is_shown = sys.stderr is not None and sys.stderr.isatty()
+    return tqdm(total=total, disable=not is_shown, bar_format=layout)

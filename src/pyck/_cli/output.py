@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pyck._cli.stored import naming
 from pyck._cli.text import show_size
 
+_MOST_LINKS = 40  # As in Linux.
 _UNSUPPORTED = (errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL, errno.EISDIR, errno.EPERM)
 
 
@@ -18,16 +19,14 @@ def check(name: str, source: os.stat_result, force: bool) -> None:
     """Raises unless the name is free, or is that of a file which may be replaced."""
     if not os.path.basename(name) or os.path.isdir(name):
         raise ValueError(f"the output must name a file, but {name!r} is a folder")
-    if os.path.exists(name):
-        existing = os.stat(name)
+    with contextlib.suppress(FileNotFoundError):
+        existing = os.stat(name)  # Also finds a name that is too long, before the work.
         if os.path.samestat(existing, source):
             raise ValueError(f"the output, {name}, is the input file: give it another name")
         if not stat.S_ISREG(existing.st_mode):
             raise ValueError(f"the output, {name}, is not a regular file")
-    with contextlib.suppress(FileNotFoundError):
-        os.lstat(name)  # Also finds a name that is too long, now instead of after the work.
-        if not force:
-            raise _exists(name)
+    if not force and os.path.lexists(name):
+        raise _exists(name)
 
 
 @contextlib.contextmanager
@@ -37,7 +36,7 @@ def whole_file(name: str, size: int, force: bool) -> Iterator[int]:
     Until then it has none, so that the kernel frees it however the process ends. Where the file
     system cannot do that it has a temporary name, which only SIGKILL or a crash leaves behind.
     """
-    path, final = os.path.split(os.path.realpath(name))  # Through a symbolic link, as cp goes.
+    path, final = _behind_links(name)
     temporary = f"pyck-{secrets.token_hex(8)}.partial"
     with contextlib.ExitStack() as stack:
         with naming(name):
@@ -64,6 +63,20 @@ def whole_file(name: str, size: int, force: bool) -> Iterator[int]:
         with contextlib.suppress(OSError):
             stack.callback(os.close, readable := os.open(".", os.O_RDONLY, dir_fd=folder))
             os.fsync(readable)
+
+
+def _behind_links(name: str) -> tuple[str, str]:
+    """The folder and the name that a write would reach, as cp follows symbolic links.
+
+    The kernel resolves the folder, as it did for `check`. realpath would take `missing/../in.npy`
+    for a file that `check` never saw.
+    """
+    path = name
+    for _ in range(_MOST_LINKS):
+        if not os.path.islink(path):
+            return os.path.dirname(path) or ".", os.path.basename(path)
+        path = os.path.join(os.path.dirname(path), os.readlink(path))
+    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), name)
 
 
 def _exists(name: str) -> ValueError:
