@@ -5,6 +5,8 @@ import ctypes
 import mmap
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -13,6 +15,7 @@ import pytest
 
 import pyck
 from protocol_support import assert_same, random_array
+from pyck import ck, ck_tile
 
 _MAP_FIXED = 0x10
 _mmap = ctypes.CDLL(None).mmap
@@ -85,6 +88,48 @@ def test_ctrl_c_ends_a_long_call_and_the_next_works(call, threads):
     assert not out[-1].any()
     small = random_array((700, 900), "u4")
     assert_same(pyck.permute(small), small.T)
+
+
+PORT_CALLS = {
+    "generic_permute": lambda x, out: ck_tile.generic_permute(x, (0, 2, 1), out=out),
+    "batched_transpose": lambda x, out: ck_tile.batched_transpose(x, out=out),
+    "kernel_elementwise": lambda x, out: ck.kernel_elementwise(
+        ck.Scale(1), x.view("f4"), out=out.view("f4")
+    ),
+}
+
+
+@pytest.mark.parametrize("call", PORT_CALLS.values(), ids=PORT_CALLS)
+def test_ctrl_c_ends_a_kernel_of_the_port_and_the_next_works(call):
+    x, out = vast_zeros(500, 2048), vast_zeros(500, 2048)
+    x[0] = x[-1] = 1
+    small = np.ones((2, 8, 8), np.uint8)
+
+    def call_again():
+        assert_same(call(small, np.zeros_like(small)).view("u1"), small)
+
+    call_again()
+    with pytest.raises(KeyboardInterrupt), alarm(lambda: (call_again(), press_ctrl_c()), 1):
+        call(x, out)
+    assert out[0].any()
+    assert not out[-1].any()
+    call_again()
+
+
+def test_ctrl_c_during_the_import_is_no_crash():
+    code = """
+import sys
+class Interrupting:
+    def find_spec(self, *_):
+        if "pyck._ext" in sys.modules:
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupting())
+try:
+    import pyck
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"interrupted\n"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """Moves tensors between layouts at the speed of a plain copy, on the CPU and on CUDA."""
 
+# Before the extension, which Cython lets crash if Ctrl-C interrupts an import of its own.
+import numpy as _numpy  # noqa: F401
+
 from pyck import _threadpoolctl, ops
 from pyck._config import available_backends, get_include, show_config
 from pyck._device_array import DeviceArray

@@ -24,7 +24,7 @@ class Call:
     output.
     """
 
-    __slots__ = ("_array", "_library", "_operands", "device", "first", "stream")
+    __slots__ = ("_array", "_library", "_operands", "_outs", "device", "first", "stream")
 
     def __init__(self, array: Any, stream: Any) -> None:
         handle = NO_STREAM if stream is None else handle_of(stream)
@@ -32,6 +32,7 @@ class Call:
         self._library = library_of(array)
         self.first = self._library.unpack(array, handle)
         self._operands = [self.first]
+        self._outs: list[Any] = []
         self.device = self.first.device
         if self.device is not None:
             handle = handle or self.first.stream or LEGACY_DEFAULT
@@ -51,6 +52,7 @@ class Call:
                 f"{name} overlaps itself: it has shape {operand.shape} and strides "
                 f"{operand.strides}"
             )
+        self._outs.append(array)
         return operand
 
     def allocate(self, shape: tuple[int, ...]) -> Operand:
@@ -89,6 +91,8 @@ class Call:
         """Runs a row of the named library. `argument` is its packed struct, pointers included."""
         device, stream = self.device, self.stream
         backend = _loader.port(library, device)
+        for out in self._outs:  # First, since an interrupt leaves it partly written.
+            library_of(out).mark_written(out)
         if device is None:
             _ext.run_instance(backend, instance, argument, 0, NO_STREAM)
             return
@@ -101,10 +105,7 @@ class Call:
 
     def result(self, operand: Operand, out: Any) -> Any:
         """The array for an output: `out`, or else what `allocate` made."""
-        if out is None:
-            return self._library.wrap(self._array, operand)
-        library_of(out).mark_written(out)
-        return out
+        return self._library.wrap(self._array, operand) if out is None else out
 
     def _admit(self, operand: Operand, name: str) -> Operand:
         if operand.device is not self.device:

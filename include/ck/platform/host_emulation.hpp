@@ -14,6 +14,9 @@ namespace ck::platform {
 
 class EmulatedGrid final : HostBlock {
  public:
+  /// If set, this thread calls it before each block. It may throw, or run another grid.
+  static inline thread_local void (*before_block)() = nullptr;
+
   /// Calls `body()` once as each thread of each block.
   /// Throws std::runtime_error if some threads wait for others that can never arrive.
   template <typename Body>
@@ -66,6 +69,7 @@ class EmulatedGrid final : HostBlock {
   ~EmulatedGrid() { host_thread = caller_; }
 
   void RunBlock(dim3 block) {
+    if (before_block) before_block();
     host_thread.block_id = block;
     // A kernel must not count on what shared memory holds at first.
     for (SharedChunk& chunk : shared_memory_) std::memset(chunk.bytes, 0xa5, sizeof chunk);

@@ -1,29 +1,15 @@
 // Runs a job's tiles on the pool's threads, and lets the caller interrupt a long job.
 #pragma once
 
-#include <time.h>
-
 #include <new>
 #include <optional>
 
 #include "backends/cpu/scratch.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "backends/cpu/tile_shares.hpp"
-#include "backends/status.hpp"
+#include "backends/watch.hpp"
 
 namespace pyck::cpu {
-
-/// Long enough to hide the pause, in which the caller may have to wait for Python's lock.
-inline constexpr std::int64_t kWatchPeriodMilliseconds = 200;
-
-/// The first call for a watch starts its period.
-inline bool is_due(pyck_watch& watch) noexcept {
-  timespec time;
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  const std::int64_t now = std::int64_t{time.tv_sec} * 1000 + time.tv_nsec / 1'000'000;
-  if (watch.due == 0) watch.due = now + kWatchPeriodMilliseconds;
-  return now >= watch.due;
-}
 
 inline Scratch& callers_scratch() {
   thread_local Scratch scratch;
@@ -67,8 +53,7 @@ void share_tiles(int tiles, int piece, int seats, std::size_t scratch_bytes, pyc
       take_seat(0, scratch);
     }
     if (!paused.load(std::memory_order_relaxed)) return;
-    if (watch->interrupted() != 0) throw Interrupted();
-    watch->due = 0;
+    ask(*watch);
     paused.store(false, std::memory_order_relaxed);
   }
 }

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "backends/backend.h"
 #include "backends/status.hpp"
@@ -11,6 +12,8 @@
 
 #if defined(CK_CUDA_COMPILER)
 #include "backends/cuda/runtime.hpp"
+#else
+#include "backends/watch.hpp"
 #endif
 
 namespace pyck::port {
@@ -29,12 +32,33 @@ Argument unpack(const void* bytes) {
   return argument;
 }
 
+#if !defined(CK_CUDA_COMPILER)
+/// While it lives, this thread's emulated grids ask the watch between blocks.
+class WatchScope {
+ public:
+  explicit WatchScope(pyck_watch* watch) : outer_(std::exchange(current_, watch)) {
+    ck::platform::EmulatedGrid::before_block = [] {
+      if (current_ && is_due(*current_)) ask(*current_);
+    };
+  }
+  ~WatchScope() { current_ = outer_; }
+  WatchScope(const WatchScope&) = delete;
+  WatchScope& operator=(const WatchScope&) = delete;
+
+ private:
+  static inline thread_local pyck_watch* current_ = nullptr;
+  pyck_watch* const outer_;
+};
+#endif
+
 template <Launch launch>
 pyck_status run(std::int32_t instance, const void* argument, const void*, void*,
                 const pyck_queue* queue) {
   return guarded([&] {
 #if defined(CK_CUDA_COMPILER)
     const DeviceScope scope(queue->device);
+#else
+    const WatchScope scope(queue->watch);
 #endif
     launch(instance, argument, static_cast<stream_t>(queue->stream));
   });

@@ -19,11 +19,12 @@ def run_instance(Backend library not None, int32_t instance, bytes argument not 
                  int32_t device, uintptr_t stream):
     cdef const char* packed = argument
     cdef pyck_queue queue
+    cdef pyck_watch watch
     cdef pyck_status status
     queue.device = device
     queue.threads = 1
     queue.stream = <void*>stream
-    queue.watch = NULL
+    watch_for_signals(&queue, &watch)
     with nogil:
         status = library.table.run(instance, packed, NULL, NULL, &queue)
     library.check(status)
