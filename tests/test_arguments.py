@@ -147,12 +147,46 @@ def test_items_that_hold_references_raise(verb, dtype):
         verb(np.zeros((2, 2), dtype))
 
 
-def test_an_out_that_hides_other_fields_raises():
-    records = random_array((4,), [("a", "u1"), ("b", "u1"), ("c", "u2")]).copy()
-    before = records.copy()
-    with pytest.raises(ValueError, match="fields"):
-        pyck.copy(np.zeros_like(records)[["a", "c"]], out=records[["a", "c"]])
+@pytest.mark.parametrize("aligned", [False, True])
+@pytest.mark.parametrize(
+    "over",
+    [
+        lambda raw, dtype: raw.view(dtype),
+        lambda raw, dtype: raw.view(dtype).copy(),
+        lambda raw, dtype: np.frombuffer(raw.data, dtype),
+        lambda raw, dtype: raw.view([("inner", dtype)]).copy()["inner"],
+    ],
+)
+@pytest.mark.parametrize(
+    "dress", [np.asarray, lambda a: a.view(np.recarray)[:], np.lib.stride_tricks.as_strided]
+)
+def test_an_out_that_hides_other_fields_raises(aligned, over, dress):
+    dtype = np.dtype([("a", "u1"), ("b", "u1"), ("c", "u2")], align=aligned)
+    records = over(random_array((16,), "u1"), dtype)
+    before, out = records.copy(), dress(records[["a", "c"]])
+    for source in (np.zeros(4, out.dtype), pyck.view(np.zeros(4, out.dtype))):
+        with pytest.raises(ValueError, match="other fields"):
+            pyck.copy(source, out=out)
     assert_same(records, before)
+
+
+def test_gaps_that_are_known_to_be_padding_move_with_their_items():
+    padded = np.dtype([("a", "u1"), ("c", "u4")], align=True)
+    x, outer = random_array((4,), padded), np.zeros(4, [("inner", padded), ("other", "u1")])
+    for out in (np.zeros(8, padded)[::2], np.frombuffer(bytearray(32), padded), outer["inner"]):
+        pyck.copy(x, out=out)
+        assert_same(out.view("V8"), x.view("V8"))
+    assert not outer["other"].any()
+
+
+@pytest.mark.parametrize(("number", "dtype"), [(300, "u1"), (-1, "u1"), (2**63, "i8")])
+def test_a_python_integer_is_not_wrapped(number, dtype):
+    out = np.zeros(3, dtype)
+    for options in ({"out": out}, {"out": pyck.view(out)}, {"dtype": dtype}):
+        with pytest.raises(OverflowError):
+            pyck.copy(number, **options)
+    assert not out.any()
+    assert pyck.copy(127, out=out).tolist() == [127] * 3
 
 
 @pytest.mark.parametrize("x", [[[1, 2], [3, 4]], 2.5, np.float16(3), range(3), bytearray(b"ab")])

@@ -4,11 +4,12 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Literal, SupportsIndex
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pyck import _dask, _device_array, _ext, _loader, _moves, _patterns, _transfer
 from pyck._device_array import DeviceArray
-from pyck._dtypes import as_numpy_dtype
+from pyck._dtypes import as_numpy_dtype, parse_dtype
 from pyck._ext import Adapter
 from pyck._libraries import ADAPTERS, library_of
 from pyck._patterns import recipe_for
@@ -91,8 +92,18 @@ def copy(
     if result is None:
         if is_dask(x):
             return _dask.copy(x, out, dtype, order, stream)
+        if type(x) is int:
+            x = _fitting(x, out, dtype)
         return evaluate_node(node_of(x), out, stream, dtype, broadcast=True, fortran=order == "F")
     return result
+
+
+def _fitting(number: int, out: Any, dtype: Any) -> Any:
+    """As in NumPy, a Python integer raises OverflowError where an array's item would wrap."""
+    if dtype is None and out is None:
+        return number
+    stored = node_of(out).form.dtype if dtype is None else parse_dtype(dtype)
+    return np.array(number, stored) if stored.kind in "iu" else number
 
 
 def rearrange(

@@ -35,20 +35,40 @@ cpdef Operand unpack_ndarray(cnp.ndarray array):
 
 cpdef Operand unpack_ndarray_out(cnp.ndarray array):
     cdef Operand operand = unpack_ndarray(array)
-    # Items move whole, so the padding of a selection of fields would overwrite the other fields.
-    if cnp.PyDataType_HASFIELDS(<cnp.dtype>operand.dtype) and hides_fields(array):
+    # Items move whole, so the gaps in a selection of fields would overwrite the other fields.
+    if cnp.PyDataType_HASFIELDS(<cnp.dtype>operand.dtype) and may_hide_fields(array):
         raise ValueError(
-            f"out views only the fields {operand.dtype.names} of a structured array. "
-            "Write them one at a time."
+            f"out has dtype {operand.dtype}, and views an array of another, so its gaps may hold "
+            f"other fields. Write the fields one at a time, or view both sides as "
+            f"'V{operand.item_bytes}' to overwrite the gaps too."
         )
     return operand
 
 
-cdef bint hides_fields(array) except -1:
-    base = array.base
-    if not isinstance(base, ndarray_type) or base.dtype.names is None or base.dtype == array.dtype:
+cdef bint may_hide_fields(array) except -1:
+    """Gaps are known to be padding only if the array that first held the memory has them too."""
+    if not has_gaps(array.dtype):
         return False
-    return sum([array.dtype[name].itemsize for name in array.dtype.names]) < array.itemsize
+    first = holder = array
+    while holder is not None:
+        first = holder if isinstance(holder, ndarray_type) else first
+        holder = holder.obj if type(holder) is memoryview else getattr(holder, "base", None)
+    return not is_part_of(array.dtype, first.dtype)
+
+
+cdef bint has_gaps(dtype) except -1:
+    if dtype.names is None:
+        return False
+    end = 0
+    for offset, name in sorted([(dtype.fields[name][1], name) for name in dtype.names]):
+        if offset > end or has_gaps(dtype[name].base):
+            return True
+        end = max(end, offset + dtype[name].itemsize)
+    return end < dtype.itemsize
+
+
+cdef bint is_part_of(part, whole) except -1:
+    return part == whole or any([is_part_of(part, whole[name].base) for name in whole.names or ()])
 
 
 cpdef Operand allocate_ndarray(Operand like, dtype, bint fortran):
