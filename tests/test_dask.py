@@ -32,7 +32,10 @@ def numbers(shape, dtype="f4", seed=0):
 
 
 def chunked(data, x):
-    return da.from_array(x, chunks=tuple(data.draw(st.integers(1, max(n, 1))) for n in x.shape))
+    """In chunks of any lengths, with empty ones such as a filter leaves."""
+    cuts = [sorted(data.draw(st.lists(st.integers(0, n), max_size=3))) for n in x.shape]
+    chunks = [np.diff([0, *inner, n]).tolist() for inner, n in zip(cuts, x.shape, strict=True)]
+    return da.from_array(x, chunks=tuple(map(tuple, chunks)))
 
 
 def check(lazy, expected):

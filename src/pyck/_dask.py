@@ -41,7 +41,8 @@ def rearrange(
     parts, axes, _, shape = recipe_for(pattern, x.shape, lengths)
     if x.size == 0:
         return dask.array.empty_like(copy(x, None, dtype, "C", None), shape=shape, chunks=-1)
-    return permute(x.reshape(parts), axes, None, dtype, None).reshape(shape)
+    split = _without_empty_chunks(x).reshape(parts)
+    return _without_empty_chunks(permute(split, axes, None, dtype, None)).reshape(shape)
 
 
 def elementwise(op: Any, inputs: Sequence[Any], out: Any, dtype: Any, stream: Any) -> Any:
@@ -73,11 +74,21 @@ def _refuse(out: Any, stream: Any) -> None:
         )
 
 
+def _without_empty_chunks(x: Any) -> Any:
+    """A filter leaves such chunks, and Dask misplaces them when it broadcasts or reshapes."""
+    kept = {
+        axis: tuple(filter(None, lengths)) or (0,)
+        for axis, lengths in enumerate(x.chunks)
+        if 0 in lengths and not math.isnan(x.shape[axis])
+    }
+    return x.rechunk(kept) if kept else x
+
+
 def _as_dask(value: Any) -> Any:
     import dask.array
 
     if _plain.is_dask(value):
-        return value
+        return _without_empty_chunks(value)
     _plain.require_plain_arithmetic(value)
     if not isinstance(value, (np.ndarray, list, tuple)):
         raise TypeError(
