@@ -21,6 +21,7 @@ needs_emulation = pytest.mark.skipif(
     not _loader.is_built(EMULATION), reason="needs a build with PYCK_CUDA_EMULATION"
 )
 ON_A_GPU = [needs_gpu, pytest.mark.gpu]
+STALL_CYCLES = 400_000_000  # Hold a stream up for about a fifth of a second.
 
 CPU, CUDA, PINNED_HOST, MANAGED = 1, 2, 3, 13
 READ_ONLY, COPIED = 1, 2

@@ -1,5 +1,6 @@
 """Every entry point gives an array's true values or raises, whatever else the array carries."""
 
+import collections
 import contextlib
 import importlib
 
@@ -20,17 +21,20 @@ MOVES = [
     lambda x: pyck.copy(x),
     lambda x: pyck.copy(x, dtype="c16"),
     lambda x: pyck.copy([x])[0],
+    lambda x: pyck.copy(collections.deque([x]))[0],
     lambda x: pyck.rearrange(x, "a b -> a b"),
     lambda x: pyck.view(x).evaluate(),
-    lambda x: pyck.ops.relu(x),
     lambda x: pyck.to_numpy(x),
-    lambda x: ck.kernel_elementwise(ck.PassThrough(), x),
     lambda x: ck.ThreadwiseTensorSliceTransfer_v2(x)[0, 0],
     lambda x: ck_tile.generic_permute(x, (0, 1)),
 ]
 ARITHMETIC = [
     lambda x: pyck.elementwise(np.add, ZEROS, x),
     lambda x: (pyck.view(ZEROS) + x).evaluate(),
+    lambda x: pyck.ops.relu(x),
+    lambda x: pyck.elementwise(pyck.ops.relu, x),
+    lambda x: ck.kernel_elementwise(ck.PassThrough(), x),
+    lambda x: ck.kernel_elementwise(ck.Add(), ZEROS, x),
     lambda x: same(x),
     lambda x: same(a=x),
 ]

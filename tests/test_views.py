@@ -311,6 +311,29 @@ def test_fuse_passes_other_arguments_as_they_are_and_returns_tuples():
     assert_same_bits(permuted, X.transpose(2, 0, 1))
 
 
+def test_a_fused_function_joins_the_pass_of_one_that_calls_it():
+    twice = pyck.fuse(lambda x: x * 2)
+    x = np.float16([[60000, 1]])
+    assert_same_bits(pyck.fuse(lambda a: twice(a).permute(1, 0) / 4)(x), x.T / 2)
+
+    @pyck.fuse
+    def evaluating(a):
+        assert type(twice(X)) is np.ndarray
+        assert twice(a, out=out) is out
+        raise KeyError
+
+    out = np.zeros_like(X)
+    with pytest.raises(KeyError):
+        evaluating(X)
+    assert_same_bits(out, X * 2)
+    assert type(twice(pyck.view(X))) is np.ndarray
+
+
+def test_fuse_views_numpy_scalars_if_it_is_given_no_array():
+    assert_same_bits(pyck.fuse(lambda x, n: x * n)(np.float32(3), 2), np.array(6, "f4"))
+    assert_same_bits(pyck.fuse(lambda x, n: x[:n])(X, np.int64(1)), X[:1])
+
+
 def test_a_fused_function_is_named_and_pickled_like_a_function():
     assert (ingest.__name__, ingest.__doc__) == ("ingest", "Normalises.")
     assert pickle.loads(pickle.dumps(ingest)) is ingest

@@ -1,16 +1,17 @@
 """Views of other libraries' arrays: results, dtypes, streams and graph capture."""
 
+import operator
+
 import ml_dtypes
 import numpy as np
 import pytest
 
 import pyck
-from protocol_support import ON_A_GPU, DLPackOnly, needs_gpu
+from protocol_support import ON_A_GPU, STALL_CYCLES, DLPackOnly, needs_gpu
 from pyck import _kernels
 from support import assert_same_bits
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
-STALL_CYCLES = 400_000_000  # About a fifth of a second.
 
 
 @pytest.fixture
@@ -160,3 +161,40 @@ def test_a_first_call_can_be_captured_and_replayed(cuda_torch, in_place, tmp_pat
         x.copy_(values), scale.fill_(factor)
         graph.replay()
         assert torch.equal(out, abs(values.T * factor - 3) + values)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "and",
+        "or",
+        "xor",
+        "lshift",
+        "rshift",
+    ],
+)
+def test_an_augmented_assignment_writes_to_a_tensor(name):
+    torch = pytest.importorskip("torch")
+    a, b = (np.array(v, "f4" if name == "truediv" else "i4") for v in ([7, 12, 30], [2, 3, 4]))
+    plain, in_place = getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")
+    tensor = torch.tensor(a)
+    assert_same_bits(plain(tensor, pyck.view(b)).evaluate().numpy(), plain(a, b))
+    assert in_place(tensor, pyck.view(b)) is tensor
+    assert_same_bits(tensor.numpy(), plain(a, b))
+
+
+def test_an_augmented_assignment_that_cannot_write_to_a_tensor_raises():
+    torch = pytest.importorskip("torch")
+    tensor = torch.zeros(X.shape, dtype=torch.int32)
+    with pytest.raises(RuntimeError, match=r"float64.*int32"):
+        tensor += pyck.view(X)
+    with pytest.raises(TypeError):
+        torch.sum(pyck.view(X))
+    assert not tensor.any()

@@ -1,5 +1,6 @@
 """The functions that make, evaluate and explain views."""
 
+import contextvars
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,9 +14,10 @@ from pyck._forms import input_step
 from pyck._libraries import ADAPTERS
 from pyck._plain import is_dask, require_plain_arithmetic
 from pyck._sources import is_array, read_array
-from pyck._view import View, destination_of, evaluate_node, node_of, values_of
+from pyck._view import View, destination_of, evaluate_node, node_of, operand_of, values_of
 
 _OPS = tuple(getattr(ops, name) for name in ops.__all__)
+_is_fusing = contextvars.ContextVar("pyck is in a fused function", default=False)
 
 
 def view(x: Any, descriptor: Any = None) -> View:
@@ -48,7 +50,8 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     """A decorator: calls `function` with its arrays as views, and evaluates what it returns.
 
     The function returns a view, or a tuple or list of views. The decorated function also takes
-    `out=` and `stream=`, as `evaluate` does.
+    `out=` and `stream=`, as `evaluate` does. If another fused function calls it on views, without
+    those two, it returns its views, which so join that function's pass.
     """
     if not callable(function):
         raise TypeError(f"fuse takes a function, not {function!r}")
@@ -81,7 +84,7 @@ def elementwise(
         node = rule(*values_of(inputs))
     elif any(op is each for each in _OPS):
         _require_inputs(op.__name__, 1, inputs)
-        node = op(view(inputs[0]))._node
+        node = op(View(operand_of(inputs[0])))._node
     else:
         # Only the users of pyck.ck pay for importing it.
         from pyck import _functors
@@ -116,10 +119,18 @@ def _call_fused(
     """Kept apart from the closure, whose globals travel with it when it is pickled by value."""
     values = (*args, *kwargs.values()) if kwargs else args
     arguments, first = _ext.viewed(values, ADAPTERS, input_step, View, _as_argument)
+    if first is None and View not in map(type, arguments):
+        arguments = [view(each) if isinstance(each, np.generic) else each for each in arguments]
     if kwargs:
         kwargs = dict(zip(kwargs, arguments[len(args) :], strict=True))
         del arguments[len(args) :]
-    returned = function(*arguments, **kwargs)
+    if _is_fusing.get() and out is None and stream is None and View in map(type, values):
+        return function(*arguments, **kwargs)
+    token = _is_fusing.set(True)
+    try:
+        returned = function(*arguments, **kwargs)
+    finally:
+        _is_fusing.reset(token)
     if isinstance(returned, (tuple, list)):
         return _evaluate_all([_returned(function, r) for r in returned], out, stream, first)
     if type(out) is tuple:

@@ -10,7 +10,7 @@ from pyck._ext import Node
 
 def relu(x: Any, /) -> Any:
     """`max(x, 0)` in the dtype of `x`. NaN stays NaN."""
-    return _like(x, _ufuncs.relu(_view.node_of(x)))
+    return _like(x, _ufuncs.relu(_view.operand_of(x)))
 
 
 def sigmoid(x: Any, /) -> Any:
@@ -39,7 +39,7 @@ def rsqrt(x: Any, /) -> Any:
 
 
 def _apply(operation: str, x: Any) -> Any:
-    return _like(x, _arithmetic.apply(operation, np.exp, _view.node_of(x)))
+    return _like(x, _arithmetic.apply(operation, np.exp, _view.operand_of(x)))
 
 
 def _like(x: Any, node: Node) -> Any:

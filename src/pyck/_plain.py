@@ -1,7 +1,10 @@
 """Keeps what an array means beyond its memory, such as a mask or a unit, from being dropped."""
 
+import array
 import functools
 import sys
+from collections import UserString
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ from pyck._streams import NO_STREAM
 
 _LABELLED_LIBRARIES = ("xarray", "pandas")
 _NUMBERS = (int, float, complex, np.generic)
+_FLAT_SEQUENCES = (str, bytes, bytearray, memoryview, range, array.array, UserString)
 
 
 def is_dask(value: Any) -> bool:
@@ -19,7 +23,7 @@ def is_dask(value: Any) -> bool:
 
 def as_ndarray(value: Any) -> NDArray[Any]:
     """`np.asarray(value)`, unless that would lose its meaning or compute a Dask array."""
-    if isinstance(value, (list, tuple)):
+    if _holds_objects(value):
         _require_plain_items(value, set())
     else:
         require_plain(value)
@@ -85,6 +89,10 @@ def _require_in_memory(labelled: Any) -> None:
         )
 
 
+def _holds_objects(value: Any) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, _FLAT_SEQUENCES)
+
+
 def _require_plain_items(items: Any, seen: set[int]) -> None:
     if id(items) in seen or all(issubclass(kind, _NUMBERS) for kind in set(map(type, items))):
         return
@@ -93,7 +101,7 @@ def _require_plain_items(items: Any, seen: set[int]) -> None:
     seen.add(id(items))
     tensor = getattr(sys.modules.get("torch"), "Tensor", ())
     for item in items:
-        if isinstance(item, (list, tuple)):
+        if _holds_objects(item):
             _require_plain_items(item, seen)
         elif isinstance(item, tensor):
             library_of(item).unpack(item, NO_STREAM)

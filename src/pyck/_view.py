@@ -15,6 +15,22 @@ from pyck._forms import engine_type_of, scalar
 from pyck._plain import require_plain_arithmetic
 from pyck._sources import read_array
 
+# By the names that torch's augmented assignments go under.
+_IN_PLACE_IN_TORCH: dict[str, np.ufunc] = {
+    "add_": np.add,
+    "sub_": np.subtract,
+    "mul_": np.multiply,
+    "div_": np.divide,
+    "floor_divide_": np.floor_divide,
+    "remainder_": np.remainder,
+    "pow_": np.power,
+    "__iand__": np.bitwise_and,
+    "__ior__": np.bitwise_or,
+    "__ixor__": np.bitwise_xor,
+    "__ilshift__": np.left_shift,
+    "__irshift__": np.right_shift,
+}
+
 
 def _unary(ufunc: np.ufunc) -> Callable[["View"], "View"]:
     rule = _ufuncs.RULES[ufunc]
@@ -201,6 +217,19 @@ class View(ViewBase):
 
         return _numpy_functions.call(function, args, kwargs)
 
+    @classmethod
+    def __torch_function__(
+        cls, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        """Without this, `tensor += view` would bind the name to a view, and write nothing."""
+        ufunc = _IN_PLACE_IN_TORCH.get(getattr(function, "__name__", ""))
+        if ufunc is None or kwargs or len(args) != 2 or type(args[1]) is not View:
+            return NotImplemented
+        try:
+            return args[1].__array_ufunc__(ufunc, "__call__", *args, out=args[:1])
+        except TypeError as error:  # torch would swallow it, and Python then try `tensor + view`.
+            raise RuntimeError(str(error)) from None
+
     __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
     __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
     __add__, __radd__ = _binary(np.add), _reflected(np.add)
@@ -222,6 +251,12 @@ class View(ViewBase):
 
 def node_of(x: Any) -> Node:
     return x._node if type(x) is View else read_array(x)
+
+
+def operand_of(x: Any) -> Node:
+    """The only operand of some arithmetic."""
+    require_plain_arithmetic(x)
+    return node_of(x)
 
 
 def value_of(x: Any) -> Value:

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from pyck._ext import Operand, layouts_key, may_overlap, packed_addresses
+from pyck._plain import require_plain_arithmetic
 from pyck._port import Call
 from pyck.ck._boxes import BOX_BYTES, MOST_TENSORS, box_by_copying, box_of, broadcast
 from pyck.ck._functors import Functor
@@ -80,6 +81,8 @@ def _run(
     groups, targets = [], []  # A group is one problem's output, then its inputs.
     for k, arrays in enumerate(problems):
         program = program_of(op, len(arrays))
+        for array in arrays:
+            require_plain_arithmetic(array)
         if call is None:
             call = Call(arrays[0], stream)
             inputs, arrays = [call.first], arrays[1:]
