@@ -2,11 +2,14 @@
 
 The blocks of a page that are fenced as `python` run in order, in one namespace. One fenced as
 `python device` runs alone on the CUDA emulation and on a GPU, and `python gpu` alone on a GPU only.
-Each `cpp` block is a whole program, which must exit with 0.
+Each `cpp` block is a whole program, which must exit with 0. So must each `pyck` command of an
+`sh` block. scripts/check-packaging has the ways of installing.
 """
 
 import ast
 import re
+import shlex
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +17,7 @@ import numpy as np
 import pytest
 
 import pyck
-from cpp_support import run
+from cpp_support import execute, run
 from protocol_support import needs_gpu
 from public_api import describe_parameters
 from support import assert_same_bits
@@ -97,6 +100,16 @@ def test_an_example_on_a_gpu(block):
 @each_block("cpp")
 def test_a_cpp_example(block):
     run(block.source)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [line for b in BLOCKS if b.kind == "sh" for line in re.findall("(?m)^pyck .*", b.source)],
+)
+def test_an_example_of_the_command(line, tmp_path):
+    np.save(tmp_path / "in.npy", np.ones((2, 32, 48), np.float32))
+    printed = execute([sys.executable, "-m", *shlex.split(line)], cwd=tmp_path)
+    assert np.load(tmp_path / "out.npy").sum() == 2 * 32 * 48 if "out.npy" in line else printed
 
 
 def cheat_sheet_rows():

@@ -14,7 +14,7 @@ import pytest
 import pyck
 from changing_shapes import SAMPLES, Window, scaled, shape_number
 from cpp_support import execute
-from protocol_support import needs_emulation, needs_gpu
+from protocol_support import ON_A_GPU, needs_emulation
 from pyck import _evaluate, _loader
 
 CALLS = int(os.environ.get("PYCK_TEST_CALLS", "30000"))
@@ -35,7 +35,7 @@ changing_shapes.main({calls}, {on_device})
 
 
 @pytest.mark.skipif(not hasattr(ctypes.CDLL(None), "mallinfo2"), reason="needs glibc 2.33")
-@pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=[needs_gpu, pytest.mark.gpu])])
+@pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=ON_A_GPU)])
 def test_memory_is_flat(where):
     command = [sys.executable, "-c", SCALED_RUN.format(calls=CALLS, on_device=where == "cuda")]
     environment = {**os.environ, "PYTHONMALLOC": "malloc"}

@@ -13,6 +13,7 @@ import pytest
 import pyck
 from cpp_support import CXX, HERE, execute, require
 from protocol_support import (
+    ON_A_GPU,
     InterfaceProducer,
     address_of,
     assert_same,
@@ -23,7 +24,6 @@ from protocol_support import (
 from pyck import _disk_cache, _kernels, _streams
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
-GPU = [needs_gpu, pytest.mark.gpu]
 
 
 def in_torch(where):
@@ -47,10 +47,12 @@ def in_jax(where):
         pytest.param(X.copy, 2**46, id="numpy"),
         pytest.param(lambda: in_torch("cpu"), 2**46, id="torch"),
         pytest.param(lambda: in_jax("cpu"), 2**46, id="jax"),
-        pytest.param(lambda: pyck.to_device(X), 2**36, id="DeviceArray", marks=GPU),
-        pytest.param(lambda: in_torch("cuda"), 2**36, id="torch-cuda", marks=GPU),
-        pytest.param(lambda: in_jax("gpu"), 2**36, id="jax-cuda", marks=GPU),
-        pytest.param(lambda: pytest.importorskip("cupy").asarray(X), 2**36, id="cupy", marks=GPU),
+        pytest.param(lambda: pyck.to_device(X), 2**36, id="DeviceArray", marks=ON_A_GPU),
+        pytest.param(lambda: in_torch("cuda"), 2**36, id="torch-cuda", marks=ON_A_GPU),
+        pytest.param(lambda: in_jax("gpu"), 2**36, id="jax-cuda", marks=ON_A_GPU),
+        pytest.param(
+            lambda: pytest.importorskip("cupy").asarray(X), 2**36, id="cupy", marks=ON_A_GPU
+        ),
     ],
 )
 def test_no_room_for_a_result(make, rows):

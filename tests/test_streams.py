@@ -6,6 +6,7 @@ a missing wait gives wrong values instead of going unnoticed.
 
 import contextlib
 import gc
+import time
 import weakref
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 
 import pyck
 from protocol_support import (
+    STALL_CYCLES,
     DLPackOnly,
     InterfaceProducer,
     assert_same,
@@ -25,7 +27,6 @@ pytestmark = [needs_gpu, pytest.mark.gpu]
 
 SHAPE = (256, 256)
 OLD, NEW = (random_array(SHAPE, "i4", seed) for seed in (1, 2))
-STALL_CYCLES = 400_000_000  # About a fifth of a second.
 
 
 @pytest.fixture
@@ -235,9 +236,16 @@ class TestJax:
         return jax
 
     def test_a_call_sees_an_input_that_is_still_being_computed(self, jax, streams):
-        steps = 20_000
-        slow = jax.jit(lambda x: jax.lax.fori_loop(0, steps, lambda _, y: y[::-1] + 1, x))
-        result = pyck.permute(slow(NEW), stream=streams[0])
+        def slow(steps):
+            return jax.jit(lambda x: jax.lax.fori_loop(0, steps, lambda _, y: y[::-1] + 1, x))
+
+        # Under compute-sanitizer each step takes milliseconds, so a few are slow enough.
+        few = slow(200)
+        few(NEW).block_until_ready()
+        start = time.perf_counter()
+        few(NEW).block_until_ready()
+        steps = 200 if time.perf_counter() - start > 0.05 else 20_000
+        result = pyck.permute(slow(steps)(NEW), stream=streams[0])
         assert_same(np.asarray(result), (NEW + steps).T)
 
     def test_a_temporary_input_survives_and_jax_waits_for_the_result(self, jax, torch, streams):
