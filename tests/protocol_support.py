@@ -1,71 +1,19 @@
-"""Hand-made producers and consumers of the exchange protocols, and fresh interpreters."""
+"""Hand-made producers and consumers of the exchange protocols."""
 
 import ctypes
-import os
-import subprocess
-import sys
-import textwrap
-import time
 from typing import ClassVar
 
 import numpy as np
-import pytest
-
-import pyck
-from pyck import _loader
-from support import EMULATION, random_bytes
-
-HAS_GPU = "cuda" in pyck.available_backends()
-needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a CUDA device and a build with CUDA")
-needs_emulation = pytest.mark.skipif(
-    not _loader.is_built(EMULATION), reason="needs a build with PYCK_CUDA_EMULATION"
-)
-ON_A_GPU = [needs_gpu, pytest.mark.gpu]
-STALL_CYCLES = 400_000_000  # Hold a stream up for about a fifth of a second.
 
 CPU, CUDA, PINNED_HOST, MANAGED = 1, 2, 3, 13
 READ_ONLY, COPIED = 1, 2
 FLOAT32 = (2, 32, 1)
 
 
-def random_array(shape, dtype, seed=0):
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    return np.ndarray(shape, dtype, random_bytes(size, seed))
-
-
-def assert_same(actual, expected):
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-    assert actual.tobytes() == expected.tobytes()
-
-
 def address_of(array):
     if isinstance(array, np.ndarray):
         return array.ctypes.data
     return array.__cuda_array_interface__["data"][0]
-
-
-def eventually(condition):
-    """Whether something that follows the device's work comes to hold."""
-    deadline = time.monotonic() + 20
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.001)
-    return condition()
-
-
-def run_python(code, **environment):
-    """The output of a fresh interpreter that has none of pyck's settings but the given ones."""
-    settings = ("PYCK_NUM_THREADS", "PYCK_CPU_LEVEL", "OMP_NUM_THREADS")
-    inherited = {name: value for name, value in os.environ.items() if name not in settings}
-    finished = subprocess.run(
-        [sys.executable, "-c", "import numpy as np, pyck\n" + textwrap.dedent(code)],
-        env={**inherited, "OPENBLAS_NUM_THREADS": "1", **environment},
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
-    assert finished.returncode == 0, finished.stderr
-    return finished.stdout.strip()
 
 
 class InterfaceProducer:

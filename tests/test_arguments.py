@@ -8,7 +8,7 @@ import pytest
 from numpy.exceptions import AxisError
 
 import pyck
-from protocol_support import assert_same, needs_emulation, random_array
+from basics import assert_same, needs_emulation, random_array
 from pyck import _loader, _transfer
 from support import EMULATION
 

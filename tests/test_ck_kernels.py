@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from protocol_support import ON_A_GPU
+from basics import ON_A_GPU
 from pyck import ck
 from support import Memory, assert_same_bits, fetch, place
 

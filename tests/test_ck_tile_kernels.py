@@ -10,9 +10,9 @@ from hypothesis.extra.numpy import array_shapes
 
 import ck_tile_model as model
 import pyck
+from basics import ON_A_GPU, random_array
 from cpp_support import reference
 from huge_support import map_blocks, skip_unless_memory_holds
-from protocol_support import ON_A_GPU, random_array
 from pyck import ck_tile
 from support import CUDA, GUARD_BYTES, Backend, Memory, assert_same_bits, fetch, place, random_bytes
 

@@ -23,7 +23,7 @@ from hypothesis.extra.numpy import array_shapes
 from numpy.lib import format as npy_format
 
 import pyck
-from protocol_support import assert_same, random_array
+from basics import assert_same, random_array
 from pyck import _cli
 from pyck._cli import convert, passes
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes
 
-from protocol_support import random_array
+from basics import random_array
 from pyck._cli import passes, slabs
 from pyck._cli.stored import StoredArray
 

@@ -7,13 +7,8 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import (
-    InterfaceProducer,
-    address_of,
-    assert_same,
-    eventually,
-    random_array,
-)
+from basics import assert_same, eventually, random_array
+from protocol_support import InterfaceProducer, address_of
 from pyck import _ext, _streams
 
 X = np.arange(6, dtype="f4").reshape(2, 3)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes, mutually_broadcastable_shapes
 
 import pyck
-from protocol_support import assert_same, random_array, run_python
+from basics import assert_same, random_array, run_python
 from pyck import _ext, ck
 
 dask = pytest.importorskip("dask")

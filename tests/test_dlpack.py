@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import pyck
+from basics import assert_same, eventually, random_array, run_python
 from protocol_support import (
     COPIED,
     CPU,
@@ -21,13 +22,9 @@ from protocol_support import (
     DLPackProducer,
     InterfaceProducer,
     address_of,
-    assert_same,
     capsule_name,
-    eventually,
     look_inside,
-    random_array,
     rename_capsule,
-    run_python,
 )
 
 ITEM_TYPES = {

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import ON_A_GPU, DLPackOnly, assert_same, needs_gpu, random_array
+from basics import ON_A_GPU, assert_same, needs_gpu, random_array
+from protocol_support import DLPackOnly
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import pytest
 import pyck
 import test_fused_jobs as jobs
 import test_fused_operations as operations
+from basics import needs_emulation
 from fused_programs import Program
 from fused_support import COMPLEX, DTYPES, FLOAT32, FLOAT64, INTEGERS, NARROW
-from protocol_support import needs_emulation
 from pyck import _evaluate, _kernels, _loader, _nvrtc
 from support import EMULATION, Backend
 

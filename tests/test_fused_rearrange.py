@@ -8,8 +8,8 @@ import pytest
 
 import fused_cases
 import pyck
+from basics import random_array
 from fused_support import FLOAT16, FLOAT32, INTEGERS, Guarded
-from protocol_support import random_array
 from support import assert_same_bits, fetch
 
 

@@ -5,7 +5,8 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import pyck
-from protocol_support import DLPackProducer, InterfaceProducer, assert_same
+from basics import assert_same
+from protocol_support import DLPackProducer, InterfaceProducer
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import assert_same, random_array
+from basics import assert_same, random_array
 from pyck import ck, ck_tile
 
 _MAP_FIXED = 0x10

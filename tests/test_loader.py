@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import pyck
-from protocol_support import run_python
+from basics import run_python
 from pyck import _ext, _loader
 
 LEVELS = _loader.runnable_cpu_levels()

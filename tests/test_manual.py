@@ -17,8 +17,8 @@ import numpy as np
 import pytest
 
 import pyck
+from basics import needs_gpu
 from cpp_support import execute, run
-from protocol_support import needs_gpu
 from public_api import describe_parameters
 from support import assert_same_bits
 

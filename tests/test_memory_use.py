@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import pyck
+from basics import ON_A_GPU, needs_emulation
 from changing_shapes import SAMPLES, Window, scaled, shape_number
 from cpp_support import execute
-from protocol_support import ON_A_GPU, needs_emulation
 from pyck import _evaluate, _loader
 
 CALLS = int(os.environ.get("PYCK_TEST_CALLS", "30000"))

@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import pyck
-from protocol_support import random_array
+from basics import random_array
 from support import (
     EMULATION,
     GUARD_BYTES,

@@ -11,16 +11,9 @@ import numpy as np
 import pytest
 
 import pyck
+from basics import ON_A_GPU, assert_same, needs_emulation, needs_gpu, run_python
 from cpp_support import CXX, HERE, execute, require
-from protocol_support import (
-    ON_A_GPU,
-    InterfaceProducer,
-    address_of,
-    assert_same,
-    needs_emulation,
-    needs_gpu,
-    run_python,
-)
+from protocol_support import InterfaceProducer, address_of
 from pyck import _disk_cache, _kernels, _streams
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import assert_same, needs_emulation, random_array, run_python
+from basics import assert_same, needs_emulation, random_array, run_python
 
 PLAN_CACHE_CAPACITY = 512
 

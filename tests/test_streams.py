@@ -13,15 +13,8 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import (
-    STALL_CYCLES,
-    DLPackOnly,
-    InterfaceProducer,
-    assert_same,
-    eventually,
-    needs_gpu,
-    random_array,
-)
+from basics import STALL_CYCLES, assert_same, eventually, needs_gpu, random_array
+from protocol_support import DLPackOnly, InterfaceProducer
 
 pytestmark = [needs_gpu, pytest.mark.gpu]
 

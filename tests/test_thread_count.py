@@ -5,7 +5,7 @@ import os
 import pytest
 
 import pyck
-from protocol_support import run_python
+from basics import run_python
 from pyck import _threads
 
 CORES = min([len(os.sched_getaffinity(0)), *_threads.cgroup_quotas()])

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import pyck
-from protocol_support import run_python
+from basics import run_python
 
 threadpoolctl = pytest.importorskip("threadpoolctl")
 

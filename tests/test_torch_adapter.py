@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import capsule_pointer, needs_emulation, new_capsule
+from basics import needs_emulation
+from protocol_support import capsule_pointer, new_capsule
 from pyck import _libraries, _loader, _streams
 from support import EMULATION, assert_same_bits
 

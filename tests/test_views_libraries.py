@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import pyck
-from protocol_support import ON_A_GPU, STALL_CYCLES, DLPackOnly, needs_gpu
+from basics import ON_A_GPU, STALL_CYCLES, needs_gpu
+from protocol_support import DLPackOnly
 from pyck import _kernels
 from support import assert_same_bits
 
