@@ -194,6 +194,20 @@ class TestNumPy:
         quantity = pytest.importorskip("pint").Quantity(VALUES, "m")
         assert_refused(pytest.importorskip("xarray").DataArray(quantity), "Quantity", MOVES)
 
+    def test_a_mask_in_items_that_are_made_on_demand(self):
+        class Pairs(collections.UserList):
+            def __getitem__(self, k):
+                return self.data[k], VALUES
+
+        bare = type("Bare", (), {"__len__": lambda _: 3, "__getitem__": lambda _, k: pairs[k]})()
+        pairs = Pairs([VALUES, VALUES, np.ma.masked_less(VALUES, 2)])
+        for x in (pairs, bare):
+            assert_refused(x, "mask", [pyck.copy, pyck.view])
+
+    def test_a_sequence_that_converts_itself_is_not_asked_for_its_items(self):
+        methods = {"__array__": lambda *_, **__: VALUES, "__len__": None, "__getitem__": None}
+        assert_read(type("Lazy", (), methods)(), [pyck.copy])
+
     def test_a_list_that_holds_itself(self):
         endless = []
         endless.append(endless)

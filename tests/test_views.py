@@ -315,6 +315,8 @@ def test_a_fused_function_joins_the_pass_of_one_that_calls_it():
     twice = pyck.fuse(lambda x: x * 2)
     x = np.float16([[60000, 1]])
     assert_same_bits(pyck.fuse(lambda a: twice(a).permute(1, 0) / 4)(x), x.T / 2)
+    both = pyck.fuse(lambda a: [a, X])
+    assert_same_bits(pyck.fuse(lambda a: both(a)[1].permute())(x), X.T)
 
     @pyck.fuse
     def evaluating(a):
@@ -329,9 +331,9 @@ def test_a_fused_function_joins_the_pass_of_one_that_calls_it():
     assert type(twice(pyck.view(X))) is np.ndarray
 
 
-def test_fuse_views_numpy_scalars_if_it_is_given_no_array():
+def test_fuse_passes_numpy_scalars_as_they_are_and_takes_one_as_a_result():
     assert_same_bits(pyck.fuse(lambda x, n: x * n)(np.float32(3), 2), np.array(6, "f4"))
-    assert_same_bits(pyck.fuse(lambda x, n: x[:n])(X, np.int64(1)), X[:1])
+    assert_same_bits(pyck.fuse(lambda n: pyck.view(X)[:n])(np.int64(1)), X[:1])
 
 
 def test_a_fused_function_is_named_and_pickled_like_a_function():

@@ -196,6 +196,6 @@ def test_an_augmented_assignment_that_cannot_write_to_a_tensor_raises():
     tensor = torch.zeros(X.shape, dtype=torch.int32)
     with pytest.raises(RuntimeError, match=r"float64.*int32"):
         tensor += pyck.view(X)
-    with pytest.raises(TypeError):
-        torch.sum(pyck.view(X))
+    with pytest.raises(TypeError, match="evaluate it first"):
+        tensor.copy_(pyck.view(X))
     assert not tensor.any()

@@ -119,20 +119,20 @@ def _call_fused(
     """Kept apart from the closure, whose globals travel with it when it is pickled by value."""
     values = (*args, *kwargs.values()) if kwargs else args
     arguments, first = _ext.viewed(values, ADAPTERS, input_step, View, _as_argument)
-    if first is None and View not in map(type, arguments):
-        arguments = [view(each) if isinstance(each, np.generic) else each for each in arguments]
     if kwargs:
         kwargs = dict(zip(kwargs, arguments[len(args) :], strict=True))
         del arguments[len(args) :]
-    if _is_fusing.get() and out is None and stream is None and View in map(type, values):
-        return function(*arguments, **kwargs)
+    is_nested = _is_fusing.get() and out is None and stream is None and View in map(type, values)
     token = _is_fusing.set(True)
     try:
         returned = function(*arguments, **kwargs)
     finally:
         _is_fusing.reset(token)
     if isinstance(returned, (tuple, list)):
-        return _evaluate_all([_returned(function, r) for r in returned], out, stream, first)
+        nodes = [_returned(function, each) for each in returned]
+        return tuple(map(View, nodes)) if is_nested else _evaluate_all(nodes, out, stream, first)
+    if is_nested:
+        return View(_returned(function, returned))
     if type(out) is tuple:
         return _evaluate_all([_returned(function, returned)], out, stream, first)[0]
     return evaluate_node(_returned(function, returned), out, stream, first=first)
@@ -150,7 +150,7 @@ def _as_argument(value: Any) -> Any:
 def _returned(function: Callable[..., Any], value: Any) -> Node:
     if type(value) is View:
         return value._node
-    if is_array(value):
+    if is_array(value) or isinstance(value, np.generic):
         return read_array(value)
     raise TypeError(
         f"{getattr(function, '__name__', function)} must return a view or a tuple of views, "

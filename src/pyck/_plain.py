@@ -1,20 +1,19 @@
 """Keeps what an array means beyond its memory, such as a mask or a unit, from being dropped."""
 
-import array
 import functools
 import sys
-from collections import UserString
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pyck._forms import MAX_RANK
 from pyck._streams import NO_STREAM
 
 _LABELLED_LIBRARIES = ("xarray", "pandas")
 _NUMBERS = (int, float, complex, np.generic)
-_FLAT_SEQUENCES = (str, bytes, bytearray, memoryview, range, array.array, UserString)
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
 def is_dask(value: Any) -> bool:
@@ -24,7 +23,7 @@ def is_dask(value: Any) -> bool:
 def as_ndarray(value: Any) -> NDArray[Any]:
     """`np.asarray(value)`, unless that would lose its meaning or compute a Dask array."""
     if _holds_objects(value):
-        _require_plain_items(value, set())
+        _require_plain_items(value, {}, MAX_RANK)
     else:
         require_plain(value)
     return np.asarray(value)
@@ -90,19 +89,36 @@ def _require_in_memory(labelled: Any) -> None:
 
 
 def _holds_objects(value: Any) -> bool:
-    return isinstance(value, Sequence) and not isinstance(value, _FLAT_SEQUENCES)
+    """Whether `np.asarray` would ask it for its items, and those could be arrays."""
+    kind = type(value)
+    if kind is list or kind is tuple:
+        return True
+    if (
+        not (hasattr(kind, "__len__") and hasattr(kind, "__getitem__"))
+        or isinstance(value, (str, range, Mapping))
+        or any(hasattr(value, name) for name in _ARRAY_PROTOCOLS)
+    ):
+        return False
+    try:
+        memoryview(value).release()
+    except TypeError:
+        return True
+    return False
 
 
-def _require_plain_items(items: Any, seen: set[int]) -> None:
-    if id(items) in seen or all(issubclass(kind, _NUMBERS) for kind in set(map(type, items))):
+def _require_plain_items(items: Any, seen: dict[int, Any], levels: int) -> None:
+    """NumPy refuses what is nested more deeply than `levels`."""
+    if levels == 0 or id(items) in seen:
+        return
+    if all(issubclass(kind, _NUMBERS) for kind in set(map(type, items))):
         return
     from pyck._libraries import library_of  # It builds on this module.
 
-    seen.add(id(items))
+    seen[id(items)] = items  # Or an item that is made on demand could reuse its id.
     tensor = getattr(sys.modules.get("torch"), "Tensor", ())
     for item in items:
         if _holds_objects(item):
-            _require_plain_items(item, seen)
+            _require_plain_items(item, seen, levels - 1)
         elif isinstance(item, tensor):
             library_of(item).unpack(item, NO_STREAM)
         else:

@@ -222,9 +222,11 @@ class View(ViewBase):
         cls, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         """Without this, `tensor += view` would bind the name to a view, and write nothing."""
-        ufunc = _IN_PLACE_IN_TORCH.get(getattr(function, "__name__", ""))
+        name = getattr(function, "__name__", "function")
+        ufunc = _IN_PLACE_IN_TORCH.get(name)
         if ufunc is None or kwargs or len(args) != 2 or type(args[1]) is not View:
-            return NotImplemented
+            # In an operator, torch turns this into NotImplemented, and the view takes over.
+            raise TypeError(f"torch's {name} does not take a view: evaluate it first")
         try:
             return args[1].__array_ufunc__(ufunc, "__call__", *args, out=args[:1])
         except TypeError as error:  # torch would swallow it, and Python then try `tensor + view`.
