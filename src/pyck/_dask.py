@@ -42,7 +42,7 @@ def rearrange(
     if x.size == 0:
         return dask.array.empty_like(copy(x, None, dtype, "C", None), shape=shape, chunks=-1)
     split = _without_empty_chunks(x).reshape(parts)
-    return _without_empty_chunks(permute(split, axes, None, dtype, None)).reshape(shape)
+    return permute(split, axes, None, dtype, None).reshape(shape)
 
 
 def elementwise(op: Any, inputs: Sequence[Any], out: Any, dtype: Any, stream: Any) -> Any:

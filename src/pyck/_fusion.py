@@ -12,7 +12,7 @@ from pyck._dtypes import parse_dtype
 from pyck._ext import Node, Source
 from pyck._forms import input_step
 from pyck._libraries import ADAPTERS
-from pyck._plain import is_dask, require_plain_arithmetic
+from pyck._plain import is_dask
 from pyck._sources import is_array, read_array
 from pyck._view import View, destination_of, evaluate_node, node_of, operand_of, values_of
 
@@ -141,10 +141,7 @@ def _call_fused(
 def _as_argument(value: Any) -> Any:
     """For a value whose type has no adapter yet."""
     converts = hasattr(type(value), "__array__") and not isinstance(value, (View, np.generic))
-    if not (converts or is_array(value)):
-        return value
-    require_plain_arithmetic(value)
-    return View(read_array(value))
+    return View(operand_of(value)) if converts or is_array(value) else value
 
 
 def _returned(function: Callable[..., Any], value: Any) -> Node:

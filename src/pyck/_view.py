@@ -256,9 +256,11 @@ def node_of(x: Any) -> Node:
 
 
 def operand_of(x: Any) -> Node:
-    """The only operand of some arithmetic."""
+    """As `node_of`, for arithmetic."""
+    if type(x) is View:
+        return x._node
     require_plain_arithmetic(x)
-    return node_of(x)
+    return read_array(x)
 
 
 def value_of(x: Any) -> Value:
@@ -272,8 +274,7 @@ def value_of(x: Any) -> Value:
         return scalar(np.bool_(x))
     if isinstance(x, np.generic):
         return scalar(x)
-    require_plain_arithmetic(x)
-    return read_array(x)
+    return operand_of(x)
 
 
 def values_of(operands: Sequence[Any]) -> list[Value]:
