@@ -170,6 +170,16 @@ def test_an_out_that_hides_other_fields_raises(aligned, over, dress):
     assert_same(records, before)
 
 
+@pytest.mark.parametrize("inner_shape", [(), (3,)])
+def test_a_sibling_of_the_same_dtype_does_not_vouch_for_a_selection(inner_shape):
+    full = np.dtype([("a", "u1"), ("b", "u1"), ("c", "u2")])
+    records = np.ones(4, [("full", full, inner_shape), ("few", full[["a", "c"]])])
+    before, out = records.tobytes(), records["full"][["a", "c"]]
+    with pytest.raises(ValueError, match="other fields"):
+        pyck.copy(np.zeros(out.shape, out.dtype), out=out)
+    assert records.tobytes() == before
+
+
 def test_gaps_that_are_known_to_be_padding_move_with_their_items():
     padded = np.dtype([("a", "u1"), ("c", "u4")], align=True)
     x, outer = random_array((4,), padded), np.zeros(4, [("inner", padded), ("other", "u1")])

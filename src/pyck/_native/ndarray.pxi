@@ -53,7 +53,13 @@ cdef bint may_hide_fields(array) except -1:
     while holder is not None:
         first = holder if isinstance(holder, ndarray_type) else first
         holder = holder.obj if type(holder) is memoryview else getattr(holder, "base", None)
-    return not is_part_of(array.dtype, first.dtype)
+    # A selection keeps its record's item size, so it may have come from any of these.
+    origins = [
+        record
+        for record in records_in(first.dtype)
+        if record.itemsize == array.itemsize and set(record.names) >= set(array.dtype.names)
+    ]
+    return not origins or origins.count(array.dtype) < len(origins)
 
 
 cdef bint has_gaps(dtype) except -1:
@@ -67,8 +73,11 @@ cdef bint has_gaps(dtype) except -1:
     return end < dtype.itemsize
 
 
-cdef bint is_part_of(part, whole) except -1:
-    return part == whole or any([is_part_of(part, whole[name].base) for name in whole.names or ()])
+cdef list records_in(dtype):
+    """The structured dtypes among this one and its fields, at any depth."""
+    if dtype.names is None:
+        return []
+    return [dtype, *[record for name in dtype.names for record in records_in(dtype[name].base)]]
 
 
 cpdef Operand allocate_ndarray(Operand like, dtype, bint fortran):
