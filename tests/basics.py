@@ -27,11 +27,6 @@ def random_array(shape, dtype, seed=0):
     return np.ndarray(shape, dtype, random_bytes(size, seed))
 
 
-def assert_same(actual, expected):
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-    assert actual.tobytes() == expected.tobytes()
-
-
 def eventually(condition):
     """Whether something that follows the device's work comes to hold."""
     deadline = time.monotonic() + 20

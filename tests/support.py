@@ -158,9 +158,15 @@ def fetch(result):
     return result if isinstance(result, np.ndarray) else pyck.to_numpy(result)
 
 
+def _bytes_of(array):
+    if array.dtype.names or not array.itemsize:  # NumPy copies records without their padding.
+        return np.frombuffer(array.tobytes(), np.uint8)
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
 def assert_same_bits(actual, expected, what="the result"):
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), what
-    got, wanted = (np.ascontiguousarray(a).reshape(-1).view(np.uint8) for a in (actual, expected))
+    got, wanted = _bytes_of(actual), _bytes_of(expected)
     if not np.array_equal(got, wanted):
         wrong = np.flatnonzero(got != wanted)
         raise AssertionError(

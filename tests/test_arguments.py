@@ -8,9 +8,9 @@ import pytest
 from numpy.exceptions import AxisError
 
 import pyck
-from basics import assert_same, needs_emulation, random_array
+from basics import needs_emulation, random_array
 from pyck import _loader, _transfer
-from support import EMULATION
+from support import EMULATION, assert_same_bits
 
 DTYPES = [
     "?",
@@ -49,7 +49,7 @@ def place(request):
 )
 def test_axes_are_read_as_numpy_reads_them(place, axes):
     x = random_array((2, 3, 4), "u2")
-    assert_same(pyck.to_numpy(pyck.permute(place(x), axes)), np.transpose(x, axes))
+    assert_same_bits(pyck.to_numpy(pyck.permute(place(x), axes)), np.transpose(x, axes))
 
 
 def test_one_axis_may_be_a_bare_integer():
@@ -78,7 +78,7 @@ def test_bad_axes_raise_with_out_untouched(place, axes, error, shown):
     out = place(poison)
     with pytest.raises(error, match=re.escape(shown)):
         pyck.permute(place(random_array((2, 2, 2), "u2")), axes, out=out)
-    assert_same(pyck.to_numpy(out), poison)
+    assert_same_bits(pyck.to_numpy(out), poison)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_mismatched_out_raises_untouched(place, verb, shape, dtype, error, sho
     out = place(poison)
     with pytest.raises(error, match=shown):
         verb(place(random_array((2, 3), "f4")), out=out)
-    assert_same(pyck.to_numpy(out), poison)
+    assert_same_bits(pyck.to_numpy(out), poison)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_copy_broadcasts_as_copyto_does(place, source, target):
     out = place(expected)
     np.copyto(expected, x)
     assert pyck.copy(place(x), out=out) is out
-    assert_same(pyck.to_numpy(out), expected)
+    assert_same_bits(pyck.to_numpy(out), expected)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
@@ -119,7 +119,7 @@ def test_copy_lays_its_result_out_in_the_order_asked(place, order):
     x = random_array((2, 3, 4), "u2")
     result = pyck.copy(place(x), order=order)
     assert result.strides == np.array(x, order=order).strides
-    assert_same(pyck.to_numpy(result), x)
+    assert_same_bits(pyck.to_numpy(result), x)
 
 
 @pytest.mark.parametrize("order", ["K", "c", None, 0])
@@ -131,13 +131,13 @@ def test_other_orders_raise(order):
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_any_fixed_size_dtype_moves(dtype):
     x = random_array((3, 5), dtype)
-    assert_same(pyck.permute(x), x.T)
+    assert_same_bits(pyck.permute(x), x.T)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_any_fixed_size_dtype_moves_on_a_device(device_backend, dtype):
     x = random_array((3, 5), dtype)
-    assert_same(pyck.to_numpy(pyck.permute(pyck.to_device(x))), x.T)
+    assert_same_bits(pyck.to_numpy(pyck.permute(pyck.to_device(x))), x.T)
 
 
 @pytest.mark.parametrize("dtype", [object, [("a", "i4"), ("b", "O")], np.dtypes.StringDType()])
@@ -167,7 +167,7 @@ def test_an_out_that_hides_other_fields_raises(aligned, over, dress):
     for source in (np.zeros(4, out.dtype), pyck.view(np.zeros(4, out.dtype))):
         with pytest.raises(ValueError, match="other fields"):
             pyck.copy(source, out=out)
-    assert_same(records, before)
+    assert_same_bits(records, before)
 
 
 @pytest.mark.parametrize("inner_shape", [(), (3,)])
@@ -185,7 +185,7 @@ def test_gaps_that_are_known_to_be_padding_move_with_their_items():
     x, outer = random_array((4,), padded), np.zeros(4, [("inner", padded), ("other", "u1")])
     for out in (np.zeros(8, padded)[::2], np.frombuffer(bytearray(32), padded), outer["inner"]):
         pyck.copy(x, out=out)
-        assert_same(out.view("V8"), x.view("V8"))
+        assert_same_bits(out.view("V8"), x.view("V8"))
     assert not outer["other"].any()
 
 
@@ -203,7 +203,7 @@ def test_a_python_integer_is_not_wrapped(number, dtype):
 def test_what_asarray_accepts_gives_an_ndarray(x):
     result = pyck.permute(x)
     assert type(result) is np.ndarray
-    assert_same(result, np.asarray(x).T)
+    assert_same_bits(result, np.asarray(x).T)
 
 
 def test_a_result_never_aliases_its_input():
@@ -219,7 +219,7 @@ def test_memmaps_serve_on_both_sides(tmp_path):
     out = np.lib.format.open_memmap(tmp_path / "out.npy", "w+", x.dtype, (7, 5))
     assert pyck.permute(np.load(tmp_path / "x.npy", mmap_mode="r"), out=out) is out
     out.flush()
-    assert_same(np.load(tmp_path / "out.npy"), x.T)
+    assert_same_bits(np.load(tmp_path / "out.npy"), x.T)
 
 
 def test_subclasses_that_carry_meaning_raise():
@@ -276,7 +276,7 @@ def test_the_default_streams_are_accepted_in_every_form(device_backend):
 
     x = random_array((3, 5), "u4")
     for stream in (0, 1, 2, np.uint64(2), Protocol()):
-        assert_same(pyck.to_numpy(pyck.permute(pyck.to_device(x), stream=stream)), x.T)
+        assert_same_bits(pyck.to_numpy(pyck.permute(pyck.to_device(x), stream=stream)), x.T)
 
 
 def test_data_never_changes_device_implicitly(device_backend):
@@ -320,4 +320,4 @@ def test_to_device_copies_a_device_array(device_backend):
 def test_strided_arrays_cross_the_bus_in_slabs(device_backend, monkeypatch, slab_bytes):
     monkeypatch.setattr(_transfer, "SLAB_BYTES", slab_bytes)
     x = random_array((1, 7, 3, 10), "u4")[:, ::-1, :, ::2]
-    assert_same(pyck.to_numpy(pyck.copy(pyck.to_device(x), order="F")), x)
+    assert_same_bits(pyck.to_numpy(pyck.copy(pyck.to_device(x), order="F")), x)

@@ -23,9 +23,10 @@ from hypothesis.extra.numpy import array_shapes
 from numpy.lib import format as npy_format
 
 import pyck
-from basics import assert_same, random_array
+from basics import random_array
 from pyck import _cli
 from pyck._cli import convert, passes
+from support import assert_same_bits
 
 X = random_array((3, 4, 5), "f4")
 OLD = b"an older output"
@@ -115,7 +116,7 @@ class TestResults:
         x = random_array(shape, dtype).copy(order)
         with open("in.npy", "wb") as file:
             npy_format.write_array(file, x, version)
-        assert_same(converted("permute", "--axes", str(axes)), x.transpose(axes))
+        assert_same_bits(converted("permute", "--axes", str(axes)), x.transpose(axes))
 
     @pytest.mark.parametrize("order", "CF")
     @pytest.mark.parametrize(
@@ -135,7 +136,7 @@ class TestResults:
         np.save("in.npy", x)
         pairs = [f"{name}={length}" for name, length in lengths.items()]
         result = converted("rearrange", pattern, *pairs[:1], "--memory", "1GB", *pairs[1:])
-        assert_same(result, einops.rearrange(x, pattern, **lengths))
+        assert_same_bits(result, einops.rearrange(x, pattern, **lengths))
 
     @pytest.mark.parametrize(
         ("stored", "wanted"), [("f4", "float16"), (">f4", "float32"), ("u1", ">f8"), (">i2", "?")]
@@ -143,7 +144,7 @@ class TestResults:
     def test_dtype_casts(self, converted, stored, wanted):
         x = (np.random.default_rng(0).random((7, 9)) * 200).astype(stored)
         np.save("in.npy", x)
-        assert_same(converted("permute", "--dtype", wanted), x.T.astype(wanted))
+        assert_same_bits(converted("permute", "--dtype", wanted), x.T.astype(wanted))
 
     @pytest.mark.filterwarnings("ignore:Stored array in format")
     @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ class TestResults:
     def test_headers_that_need_a_later_version(self, converted, names, version):
         x = random_array((2, 2), [(name, "u1") for name in names])
         np.save("in.npy", x)
-        assert_same(converted("permute"), x.T)
+        assert_same_bits(converted("permute"), x.T)
         assert Path("out.npy").read_bytes()[6] == version
 
     @pytest.mark.parametrize(
@@ -167,7 +168,7 @@ class TestResults:
     )
     def test_axes_go_anywhere(self, command, words):
         assert command("permute", *words.split()) == (0, "")
-        assert_same(np.load("out.npy"), X.transpose(2, 0, 1))
+        assert_same_bits(np.load("out.npy"), X.transpose(2, 0, 1))
 
     def test_items_of_no_bytes(self, converted):
         with open("in.npy", "wb") as file:
@@ -261,14 +262,14 @@ class TestWholeOrNothing:
         assert command("permute", "in.npy", "out.npy") == (0, "")
         assert sorted(contents()) == ["in.npy", "out.npy"]
         assert os.stat("out.npy").st_mode == os.stat("in.npy").st_mode
-        assert_same(np.load("out.npy"), X.T)
+        assert_same_bits(np.load("out.npy"), X.T)
 
     def test_replacing_needs_force_and_keeps_links_and_permissions(self, refused, converted):
         Path("target").write_bytes(OLD)
         os.chmod("target", 0o600)
         os.symlink("target", "out.npy")
         refused("out.npy exists.*--force")
-        assert_same(converted("permute"), X.T)
+        assert_same_bits(converted("permute"), X.T)
         assert (os.readlink("out.npy"), len(contents())) == ("target", 3)
         assert stat.S_IMODE(os.stat("target").st_mode) == 0o600
 
@@ -295,7 +296,7 @@ class TestWholeOrNothing:
         os.symlink("short/../link", "out.npy")
         os.symlink("b/new.npy", "a/link")
         converted("permute")
-        assert_same(np.load("a/b/new.npy"), X.T)
+        assert_same_bits(np.load("a/b/new.npy"), X.T)
 
     def test_a_special_file_is_never_replaced(self, refused):
         os.mkfifo("pipe")
@@ -353,7 +354,7 @@ class TestAsAProcess:
         assert (
             process("permute", "in.npy", "out.npy", preexec_fn=lambda: os.close(2)).returncode == 0
         )
-        assert_same(np.load("out.npy"), X.T)
+        assert_same_bits(np.load("out.npy"), X.T)
 
     def test_a_terminal_shows_progress(self):
         ours, theirs = pty.openpty()

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import pyck
-from basics import assert_same, eventually, random_array
+from basics import eventually, random_array
 from protocol_support import InterfaceProducer, address_of
 from pyck import _ext, _streams
+from support import assert_same_bits
 
 X = np.arange(6, dtype="f4").reshape(2, 3)
 
@@ -27,13 +28,13 @@ class TestConsumer:
     def test_optional_fields(self, device_backend, fields):
         result = pyck.permute(InterfaceProducer(pyck.to_device(X), **fields))
         assert type(result) is pyck.DeviceArray
-        assert_same(pyck.to_numpy(result), X.T)
+        assert_same_bits(pyck.to_numpy(result), X.T)
 
     def test_strides_count_bytes(self, device_backend):
         d = pyck.to_device(X)
         mirrored = InterfaceProducer(d, data=(address_of(d) + 8, False), strides=(12, -4))
-        assert_same(pyck.to_numpy(pyck.copy(mirrored)), X[:, ::-1])
-        assert_same(pyck.to_numpy(mirrored), X[:, ::-1])
+        assert_same_bits(pyck.to_numpy(pyck.copy(mirrored)), X[:, ::-1])
+        assert_same_bits(pyck.to_numpy(mirrored), X[:, ::-1])
 
     @pytest.mark.parametrize(
         ("fields", "error", "shown"),
@@ -73,8 +74,8 @@ class TestConsumer:
             pyck.copy(bad, out=good)
         with pytest.raises(error, match=shown):
             pyck.copy(good, out=bad)
-        assert_same(pyck.to_numpy(good), -X)
-        assert_same(pyck.to_numpy(bad.owner), X)
+        assert_same_bits(pyck.to_numpy(good), -X)
+        assert_same_bits(pyck.to_numpy(bad.owner), X)
 
     def test_an_empty_array_has_no_pointer(self, device_backend):
         empty = InterfaceProducer(pyck.to_device(X), shape=(0, 3), data=(0, False))
@@ -85,7 +86,7 @@ class TestConsumer:
         read_only = InterfaceProducer(d, data=(address_of(d), True))
         with pytest.raises(ValueError, match="read-only"):
             pyck.copy(pyck.to_device(-X), out=read_only)
-        assert_same(pyck.to_numpy(pyck.copy(read_only)), X)
+        assert_same_bits(pyck.to_numpy(pyck.copy(read_only)), X)
 
     @pytest.mark.parametrize(
         "dtype", ["V2", ">i4", np.dtype([("a", "u1"), ("b", "f4", (2,))], align=True)], ids=str
@@ -94,7 +95,7 @@ class TestConsumer:
         x = random_array((2, 3), dtype)
         result = pyck.to_numpy(pyck.permute(InterfaceProducer(pyck.to_device(x))))
         assert result.dtype == x.dtype
-        assert_same(result.view(f"V{x.itemsize}"), x.view(f"V{x.itemsize}").T)
+        assert_same_bits(result.view(f"V{x.itemsize}"), x.view(f"V{x.itemsize}").T)
 
     def test_the_producer_is_let_go_in_the_end(self, device_backend):
         producer = InterfaceProducer(pyck.to_device(X))
@@ -102,7 +103,7 @@ class TestConsumer:
         result = pyck.permute(producer)
         del producer
         assert eventually(lambda: alive() is None)
-        assert_same(pyck.to_numpy(result), X.T)
+        assert_same_bits(pyck.to_numpy(result), X.T)
 
 
 class TestOrdering:

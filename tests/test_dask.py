@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes, mutually_broadcastable_shapes
 
 import pyck
-from basics import assert_same, random_array, run_python
+from basics import random_array, run_python
 from pyck import _ext, ck
+from support import assert_same_bits
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -42,7 +43,7 @@ def check(lazy, expected):
     """Also compares what the lazy array promises, which `compute` alone would not."""
     assert type(lazy) is da.Array
     assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
-    assert_same(np.asarray(lazy.compute(scheduler="sync")), expected)
+    assert_same_bits(np.asarray(lazy.compute(scheduler="sync")), expected)
 
 
 def chunks_of(lazy):
@@ -141,15 +142,15 @@ class TestResults:
             *(pyck.elementwise(np.subtract, *pair) for pair in [(lazy, 1), (1, lazy), (2, lazy)]),
         ]
         expected = [x.transpose(1, 0, 2), x.T, 2 * x, 3 * x, x - 1, 1 - x, 2 - x]
-        assert_same(np.stack(dask.compute(*results)), np.stack(expected))
+        assert_same_bits(np.stack(dask.compute(*results)), np.stack(expected))
         assert pyck.permute(lazy, (1, 0, 2)).name == results[0].name
 
     def test_unknown_chunk_sizes(self):
         x = numbers((6, 3))
         lazy = da.from_array(x, chunks=2)
         rows, expected = lazy[lazy[:, 0] > 30], x[x[:, 0] > 30]
-        assert_same(pyck.permute(rows).compute(), expected.T)
-        assert_same(pyck.elementwise(np.add, rows, rows).compute(), 2 * expected)
+        assert_same_bits(pyck.permute(rows).compute(), expected.T)
+        assert_same_bits(pyck.elementwise(np.add, rows, rows).compute(), 2 * expected)
         with pytest.raises(ValueError, match="compute_chunk_sizes"):
             pyck.rearrange(rows, "a b -> (b a)")
 
@@ -285,7 +286,7 @@ class TestOnWorkerProcesses:
             (pyck.elementwise(pyck.ops.relu, lazy - 50), np.maximum(x - 50, 0)),
             (pyck.elementwise(ck.Scale(2), lazy), 2 * x),
         ]:
-            assert_same(client.compute(result).result(), expected)
+            assert_same_bits(client.compute(result).result(), expected)
 
     def test_fused_functions_in_map_blocks(self, client):
         x, offset = numbers((12, 10), "u1"), np.float32(7)
@@ -301,7 +302,7 @@ class TestOnWorkerProcesses:
             (da.map_blocks(pyck.fuse(lambda a, b: a + b), lazy, lazy), x + x),
         ]:
             assert result.dtype == expected.dtype
-            assert_same(client.compute(result).result(), expected)
+            assert_same_bits(client.compute(result).result(), expected)
 
     def test_a_fused_function_in_apply_ufunc(self, client):
         xarray = pytest.importorskip("xarray")
@@ -314,7 +315,7 @@ class TestOnWorkerProcesses:
             output_dtypes=["f2"],
         )
         assert result.dims == ("t", "y")
-        assert_same(client.compute(result.data).result(), expected_normalise(x, mean[:, None]))
+        assert_same_bits(client.compute(result.data).result(), expected_normalise(x, mean[:, None]))
 
     def test_workers_start_on_one_thread_and_obey_threadpoolctl(self, client):
         pytest.importorskip("threadpoolctl")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pyck
-from basics import assert_same, eventually, random_array, run_python
+from basics import eventually, random_array, run_python
 from protocol_support import (
     COPIED,
     CPU,
@@ -26,6 +26,7 @@ from protocol_support import (
     look_inside,
     rename_capsule,
 )
+from support import assert_same_bits
 
 ITEM_TYPES = {
     "int8": (0, 8, 1),
@@ -66,7 +67,7 @@ class TestConsumer:
     @pytest.mark.parametrize("kind", [CPU, PINNED_HOST])
     def test_the_device_is_asked_first_and_the_host_gets_no_stream(self, kind):
         producer = DLPackProducer(floats(), (6,), device=(kind, 0))
-        assert_same(pyck.copy(producer), floats())
+        assert_same_bits(pyck.copy(producer), floats())
         assert producer.calls == ["device", {"stream": None, "max_version": (1, 1)}]
 
     def test_an_unsupported_device_is_never_asked_for_its_data(self):
@@ -80,12 +81,12 @@ class TestConsumer:
             def __dlpack__(self, stream=None):
                 return super().__dlpack__(stream=stream)
 
-        assert_same(pyck.copy(Old(floats(), (6,), version=None)), floats())
+        assert_same_bits(pyck.copy(Old(floats(), (6,), version=None)), floats())
 
     @pytest.mark.parametrize("version", [None, (1, 1)])
     def test_the_deleter_may_be_null(self, version):
         producer = DLPackProducer(floats(), (6,), version=version, has_deleter=False)
-        assert_same(pyck.copy(producer), floats())
+        assert_same_bits(pyck.copy(producer), floats())
 
     def test_another_major_version_is_deleted_unread(self):
         producer = DLPackProducer(floats(), (6,), version=(2, 0))
@@ -152,23 +153,23 @@ class TestConsumer:
     @pytest.mark.parametrize(("flags", "why"), [(READ_ONLY, "read-only"), (COPIED, "copy")])
     def test_read_only_and_copied_data_is_an_input_but_no_out(self, flags, why):
         producer = DLPackProducer(floats(), (6,), flags=flags)
-        assert_same(pyck.copy(producer), floats())
+        assert_same_bits(pyck.copy(producer), floats())
         with pytest.raises(ValueError, match=why):
             pyck.copy(np.ones(6, "f4"), out=producer)
-        assert_same(producer.owner, floats())
+        assert_same_bits(producer.owner, floats())
 
     @pytest.mark.parametrize("name", ITEM_TYPES)
     def test_type_codes(self, name):
         x = random_array((2, 3), getattr(ml_dtypes, name, name))
-        assert_same(pyck.permute(DLPackProducer(x, (2, 3), item_type=ITEM_TYPES[name])), x.T)
+        assert_same_bits(pyck.permute(DLPackProducer(x, (2, 3), item_type=ITEM_TYPES[name])), x.T)
 
     def test_numpy_itself_as_the_producer(self):
         x = random_array((4, 6), "i2")[::-1, ::2]
-        assert_same(pyck.permute(DLPackOnly(x)), x.T)
+        assert_same_bits(pyck.permute(DLPackOnly(x)), x.T)
 
     def test_bfloat16_which_numpy_cannot_export_still_moves(self):
         x = random_array((2, 3), ml_dtypes.bfloat16)
-        assert_same(pyck.permute(x), x.T)
+        assert_same_bits(pyck.permute(x), x.T)
 
     @pytest.mark.parametrize("kind", [CUDA, MANAGED])
     @pytest.mark.parametrize(("stream", "passed"), [(None, 1), (0, 1), (1, 1), (2, 2)])
@@ -223,7 +224,7 @@ class TestProducer:
         assert (managed.tensor.data != address_of(d)) == bool(copy)
         assert managed.tensor.strides[0] == 1
         exported = InterfaceProducer(d, data=(managed.tensor.data, False))
-        assert_same(pyck.to_numpy(exported), floats())
+        assert_same_bits(pyck.to_numpy(exported), floats())
 
     def test_export_to_the_cpu(self, device_backend):
         d = pyck.permute(pyck.to_device(floats().reshape(2, 3)))

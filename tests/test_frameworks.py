@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import pyck
-from basics import ON_A_GPU, assert_same, needs_gpu, random_array
+from basics import ON_A_GPU, needs_gpu, random_array
 from protocol_support import DLPackOnly
+from support import assert_same_bits
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ class TestTorch:
         assert (type(result), result.dtype, result.device) == (torch.Tensor, dtype, x.device)
         assert result.is_contiguous()
         result_bytes = result.unsqueeze(-1).view(torch.uint8).cpu().numpy()
-        assert_same(result_bytes, raw[1:, :, ::2].transpose(1, 2, 0, 3))
+        assert_same_bits(result_bytes, raw[1:, :, ::2].transpose(1, 2, 0, 3))
 
     @pytest.mark.parametrize("shape", [(), (0, 3), (1,), (2, 3, 4)])
     @pytest.mark.parametrize("order", ["C", "F"])
@@ -59,7 +60,7 @@ class TestTorch:
         x = random_array(shape, "i4")
         result = pyck.copy(torch.from_numpy(x).to(where), order=order).cpu().numpy()
         assert result.flags[order]
-        assert_same(result, x)
+        assert_same_bits(result, x)
 
     def test_out_is_written_in_place_and_may_overlap(self, torch, where):
         x = torch.arange(9).reshape(3, 3).to(where)
@@ -136,8 +137,8 @@ class TestTorch:
         x = torch.tensor([[1, 2, 3]], dtype=torch.bfloat16)
         out = np.zeros((3, 1), ml_dtypes.bfloat16)
         assert pyck.permute(x, out=out).tolist() == [[1], [2], [3]]
-        assert_same(pyck.to_numpy(x), out.T)
-        assert_same(pyck.permute(DLPackOnly(x)), out)
+        assert_same_bits(pyck.to_numpy(x), out.T)
+        assert_same_bits(pyck.permute(DLPackOnly(x)), out)
         assert pyck.copy(x, out=np.zeros((1, 3), "f2")).tolist() == [[1, 2, 3]]
 
     @pytest.mark.gpu
@@ -158,12 +159,12 @@ class TestJax:
         result = pyck.permute(jax.device_put(x, jax_device), (1, 2, 0))
         assert isinstance(result, jax.Array)
         assert result.devices() == {jax_device}
-        assert_same(np.asarray(result), x.transpose(1, 2, 0))
+        assert_same_bits(np.asarray(result), x.transpose(1, 2, 0))
 
     @pytest.mark.parametrize("shape", [(), (0, 3), (1, 5)])
     def test_small_shapes(self, jax, jax_device, shape):
         x = random_array(shape, "i4")
-        assert_same(np.asarray(pyck.permute(jax.device_put(x, jax_device))), x.T)
+        assert_same_bits(np.asarray(pyck.permute(jax.device_put(x, jax_device))), x.T)
 
     def test_nothing_is_copied_on_the_way_in_or_out(self, jax, jax_device, monkeypatch):
         adapter = type(pyck._libraries.library_of(jax.device_put(0)))
@@ -209,14 +210,14 @@ class TestCuPy:
         result = pyck.permute(cupy.asarray(x)[::-1, 1:, ::2], (1, 2, 0))
         assert type(result) is cupy.ndarray
         assert result.flags.c_contiguous
-        assert_same(result.get(), x[::-1, 1:, ::2].transpose(1, 2, 0))
+        assert_same_bits(result.get(), x[::-1, 1:, ::2].transpose(1, 2, 0))
 
     @pytest.mark.parametrize("shape", [(), (0, 3), (2, 3, 4)])
     def test_copy_in_fortran_order(self, cupy, shape):
         x = random_array(shape, "i4")
         result = pyck.copy(cupy.asarray(x), order="F")
         assert result.flags.f_contiguous
-        assert_same(result.get(order="A"), x)
+        assert_same_bits(result.get(order="A"), x)
 
     def test_out_is_written_in_place_and_may_overlap(self, cupy):
         x = cupy.asarray(np.arange(5))
@@ -226,11 +227,11 @@ class TestCuPy:
     def test_a_cupy_stream_is_accepted(self, cupy):
         x, stream = random_array((2, 3), "i4"), cupy.cuda.Stream(non_blocking=True)
         assert pyck._streams.handle_of(stream) == stream.ptr
-        assert_same(pyck.permute(cupy.asarray(x), stream=stream).get(), x.T)
+        assert_same_bits(pyck.permute(cupy.asarray(x), stream=stream).get(), x.T)
 
     def test_cupy_shares_a_device_arrays_memory(self, cupy):
         x = random_array((2, 3), "i4")
         d = pyck.to_device(x)
         for shared in (cupy.from_dlpack(d), cupy.asarray(d)):
             assert shared.data.ptr == d.__cuda_array_interface__["data"][0]
-            assert_same(shared.get(), x)
+            assert_same_bits(shared.get(), x)

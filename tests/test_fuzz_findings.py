@@ -5,8 +5,8 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import pyck
-from basics import assert_same
 from protocol_support import DLPackProducer, InterfaceProducer
+from support import assert_same_bits
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -23,7 +23,7 @@ def test_an_axis_of_one_item_may_have_any_stride(stride):
     out = np.zeros((3, 1, 2), np.float32)
     odd_x = as_strided(X, (2, 1, 3), (12, stride, 4))
     pyck.permute(odd_x, out=as_strided(out, strides=(8, stride, 4)))
-    assert_same(out[:, 0], X.T)
+    assert_same_bits(out[:, 0], X.T)
 
 
 @pytest.mark.parametrize("reader", READERS)

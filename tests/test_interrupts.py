@@ -14,8 +14,9 @@ import numpy as np
 import pytest
 
 import pyck
-from basics import assert_same, random_array
+from basics import random_array
 from pyck import ck, ck_tile
+from support import assert_same_bits
 
 _MAP_FIXED = 0x10
 _mmap = ctypes.CDLL(None).mmap
@@ -87,7 +88,7 @@ def test_ctrl_c_ends_a_long_call_and_the_next_works(call, threads):
     assert out[0].any()
     assert not out[-1].any()
     small = random_array((700, 900), "u4")
-    assert_same(pyck.permute(small), small.T)
+    assert_same_bits(pyck.permute(small), small.T)
 
 
 PORT_CALLS = {
@@ -106,7 +107,7 @@ def test_ctrl_c_ends_a_kernel_of_the_port_and_the_next_works(call):
     small = np.ones((2, 8, 8), np.uint8)
 
     def call_again():
-        assert_same(call(small, np.zeros_like(small)).view("u1"), small)
+        assert_same_bits(call(small, np.zeros_like(small)).view("u1"), small)
 
     call_again()
     with pytest.raises(KeyboardInterrupt), alarm(lambda: (call_again(), press_ctrl_c()), 1):
@@ -177,7 +178,7 @@ def test_a_call_goes_on_after_a_handler_that_itself_uses_pyck(slow_call, threads
 
     def handler():
         unfinished.append(not out.all())
-        assert_same(pyck.permute(x), x.T)
+        assert_same_bits(pyck.permute(x), x.T)
 
     with alarm(handler, threads):
         view.evaluate(out=out)

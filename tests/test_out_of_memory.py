@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 
 import pyck
-from basics import ON_A_GPU, assert_same, needs_emulation, needs_gpu, run_python
+from basics import ON_A_GPU, needs_emulation, needs_gpu, run_python
 from cpp_support import CXX, HERE, execute, require
 from protocol_support import InterfaceProducer, address_of
 from pyck import _disk_cache, _kernels, _streams
+from support import assert_same_bits
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -57,7 +58,7 @@ def test_no_room_for_a_result(make, rows):
     for call in calls:
         with pytest.raises(MemoryError):
             call()
-        assert_same(pyck.to_numpy(pyck.permute(x)), X.T)
+        assert_same_bits(pyck.to_numpy(pyck.permute(x)), X.T)
 
 
 @needs_gpu
@@ -70,7 +71,7 @@ def test_no_room_for_a_temporary_on_a_gpu():
     for source in (x, pyck.view(x)):
         with pytest.raises(MemoryError):
             pyck.copy(source, out=out)
-        assert_same(pyck.to_numpy(pyck.permute(d)), X.T)
+        assert_same_bits(pyck.to_numpy(pyck.permute(d)), X.T)
 
 
 LIMITING = """

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import pyck
-from basics import assert_same, needs_emulation, random_array, run_python
+from basics import needs_emulation, random_array, run_python
+from support import assert_same_bits
 
 PLAN_CACHE_CAPACITY = 512
 
@@ -17,7 +18,7 @@ def check_concurrent_calls(place, side):
     def work(seed):
         for step in range(8):
             x = random_array((side + seed, side + step), "u4", seed)
-            assert_same(pyck.to_numpy(pyck.permute(place(x))), x.T)
+            assert_same_bits(pyck.to_numpy(pyck.permute(place(x))), x.T)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))

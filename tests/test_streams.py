@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 
 import pyck
-from basics import STALL_CYCLES, assert_same, eventually, needs_gpu, random_array
+from basics import STALL_CYCLES, eventually, needs_gpu, random_array
 from protocol_support import DLPackOnly, InterfaceProducer
+from support import assert_same_bits
 
 pytestmark = [needs_gpu, pytest.mark.gpu]
 
@@ -134,7 +135,7 @@ def test_a_call_sees_the_work_queued_on_its_input_and_does_not_wait(
         x_alias.copy_(new)
     pyck.permute(x, out=out, stream=streams[0] if explicit else None)
     assert not library.home.query()
-    assert_same(pyck.to_numpy(out), NEW.T)
+    assert_same_bits(pyck.to_numpy(out), NEW.T)
 
 
 def test_later_work_on_the_operands_stream_waits_for_the_call(torch, library, streams):
@@ -143,7 +144,7 @@ def test_later_work_on_the_operands_stream_waits_for_the_call(torch, library, st
     result = pyck.permute(x, stream=streams[0].cuda_stream)
     with torch.cuda.stream(library.home):
         x_alias.zero_()
-    assert_same(pyck.to_numpy(result), NEW.T)
+    assert_same_bits(pyck.to_numpy(result), NEW.T)
 
 
 def test_the_call_waits_for_the_work_queued_on_out(torch, library, streams):
@@ -153,7 +154,7 @@ def test_the_call_waits_for_the_work_queued_on_out(torch, library, streams):
     with torch.cuda.stream(library.home):
         out_alias.zero_()
     pyck.permute(new, out=out, stream=streams[0])
-    assert_same(pyck.to_numpy(out), NEW.T)
+    assert_same_bits(pyck.to_numpy(out), NEW.T)
 
 
 def test_a_temporary_input_may_be_dropped_and_its_memory_reused(torch, library, streams):
@@ -167,7 +168,7 @@ def test_a_temporary_input_may_be_dropped_and_its_memory_reused(torch, library, 
     for successor in [library.empty() for _ in range(4)]:
         pyck.copy(zeros, out=successor, stream=library.home)
     torch.cuda.synchronize()
-    assert_same(out.owner.cpu().numpy(), NEW.T)
+    assert_same_bits(out.owner.cpu().numpy(), NEW.T)
 
 
 def test_the_temporary_for_overlap_is_ordered_on_the_stream(torch, streams):
@@ -177,8 +178,8 @@ def test_the_temporary_for_overlap_is_ordered_on_the_stream(torch, streams):
         with torch.cuda.stream(stream):
             pyck.permute(x, out=x)
     torch.cuda.synchronize()
-    assert_same(first.cpu().numpy(), NEW.T)
-    assert_same(second.cpu().numpy(), OLD.T)
+    assert_same_bits(first.cpu().numpy(), NEW.T)
+    assert_same_bits(second.cpu().numpy(), OLD.T)
 
 
 def test_a_dlpack_producer_is_told_which_stream_to_prepare(torch, streams):
@@ -187,7 +188,7 @@ def test_a_dlpack_producer_is_told_which_stream_to_prepare(torch, streams):
     with torch.cuda.stream(streams[0]):
         x.copy_(new)
         result = pyck.permute(DLPackOnly(x), stream=streams[1])
-    assert_same(pyck.to_numpy(result), NEW.T)
+    assert_same_bits(pyck.to_numpy(result), NEW.T)
 
 
 def test_a_producer_without_a_stream_lives_until_the_call_is_done(torch, streams):
@@ -197,7 +198,7 @@ def test_a_producer_without_a_stream_lives_until_the_call_is_done(torch, streams
     pyck.permute(x, out=out, stream=streams[0])
     del x
     assert alive() is not None
-    assert_same(out.cpu().numpy(), NEW.T)
+    assert_same_bits(out.cpu().numpy(), NEW.T)
     assert eventually(lambda: alive() is None)
 
 
@@ -206,7 +207,7 @@ def test_a_consumers_stream_waits_for_a_device_array(torch, streams):
     stall(torch, streams[0])
     pyck.permute(x, out=out, stream=streams[0])
     with torch.cuda.stream(streams[1]):
-        assert_same(torch.from_dlpack(out).cpu().numpy(), NEW.T)
+        assert_same_bits(torch.from_dlpack(out).cpu().numpy(), NEW.T)
 
 
 def test_an_exported_array_outlasts_the_consumers_queued_work(torch, streams):
@@ -216,8 +217,8 @@ def test_an_exported_array_outlasts_the_consumers_queued_work(torch, streams):
         out.copy_(torch.from_dlpack(pyck.to_device(NEW)))
     successors = [pyck.to_device(OLD) for _ in range(4)]
     torch.cuda.synchronize()
-    assert_same(out.cpu().numpy(), NEW)
-    assert_same(pyck.to_numpy(successors[0]), OLD)
+    assert_same_bits(out.cpu().numpy(), NEW)
+    assert_same_bits(pyck.to_numpy(successors[0]), OLD)
 
 
 class TestJax:
@@ -239,7 +240,7 @@ class TestJax:
         few(NEW).block_until_ready()
         steps = 200 if time.perf_counter() - start > 0.05 else 20_000
         result = pyck.permute(slow(steps)(NEW), stream=streams[0])
-        assert_same(np.asarray(result), (NEW + steps).T)
+        assert_same_bits(np.asarray(result), (NEW + steps).T)
 
     def test_a_temporary_input_survives_and_jax_waits_for_the_result(self, jax, torch, streams):
         increment = jax.jit(lambda x: x + 1)
@@ -248,8 +249,8 @@ class TestJax:
         stall(torch, streams[0])
         result = pyck.permute(increment(new), stream=streams[0])
         successors = [increment(old) for _ in range(4)]
-        assert_same(np.asarray(increment(result)), NEW.T + 2)
-        assert_same(np.asarray(successors[0]), OLD + 1)
+        assert_same_bits(np.asarray(increment(result)), NEW.T + 2)
+        assert_same_bits(np.asarray(successors[0]), OLD + 1)
 
 
 class TestGraphs:
@@ -266,12 +267,12 @@ class TestGraphs:
 
     def check_replay(self, torch, graph, x_alias, out_alias):
         torch.cuda.synchronize()
-        assert_same(out_alias.cpu().numpy(), OLD)  # Capturing ran nothing.
+        assert_same_bits(out_alias.cpu().numpy(), OLD)  # Capturing ran nothing.
         x_alias.copy_(torch.from_numpy(NEW))
         torch.cuda.synchronize()
         graph.replay()
         torch.cuda.synchronize()
-        assert_same(out_alias.cpu().numpy(), NEW.T)
+        assert_same_bits(out_alias.cpu().numpy(), NEW.T)
 
     @pytest.mark.parametrize("current", [False, True])
     def test_a_call_on_an_explicit_stream(self, torch, library, streams, current):
@@ -316,4 +317,4 @@ class TestGraphs:
         pyck.permute(x, out=out, stream=stream)
         stream.end_capture().launch(stream)
         stream.synchronize()
-        assert_same(out.get(), NEW.T)
+        assert_same_bits(out.get(), NEW.T)
