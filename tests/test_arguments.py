@@ -170,11 +170,22 @@ def test_an_out_that_hides_other_fields_raises(aligned, over, dress):
     assert_same_bits(records, before)
 
 
-@pytest.mark.parametrize("inner_shape", [(), (3,)])
-def test_a_sibling_of_the_same_dtype_does_not_vouch_for_a_selection(inner_shape):
-    full = np.dtype([("a", "u1"), ("b", "u1"), ("c", "u2")])
-    records = np.ones(4, [("full", full, inner_shape), ("few", full[["a", "c"]])])
-    before, out = records.tobytes(), records["full"][["a", "c"]]
+FULL = np.dtype([("a", "u1"), ("b", "u1"), ("c", "u2")])
+FEW = FULL[["a", "c"]]
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        [("inner", FULL), ("sibling", FEW)],
+        [("inner", FULL, (3,)), ("sibling", FEW)],
+        {"names": ["inner", "union"], "formats": [FEW, "u1"], "offsets": [0, 1]},
+        {"names": ["union", "inner"], "formats": ["u8", FEW], "offsets": [0, 4]},
+    ],
+)
+def test_gaps_that_hold_data_raise_though_a_field_has_that_dtype(dtype):
+    records = np.ones(4, dtype)
+    before, out = records.tobytes(), records["inner"][["a", "c"]]
     with pytest.raises(ValueError, match="other fields"):
         pyck.copy(np.zeros(out.shape, out.dtype), out=out)
     assert records.tobytes() == before

@@ -53,10 +53,15 @@ cdef bint may_hide_fields(array) except -1:
     while holder is not None:
         first = holder if isinstance(holder, ndarray_type) else first
         holder = holder.obj if type(holder) is memoryview else getattr(holder, "base", None)
+    if first.dtype == array.dtype:
+        return False
+    records = records_in(first.dtype)
+    if any([has_overlaps(record) for record in records]):
+        return True
     # A selection keeps its record's item size, so it may have come from any of these.
     origins = [
         record
-        for record in records_in(first.dtype)
+        for record in records
         if record.itemsize == array.itemsize and set(record.names) >= set(array.dtype.names)
     ]
     return not origins or origins.count(array.dtype) < len(origins)
@@ -66,11 +71,24 @@ cdef bint has_gaps(dtype) except -1:
     if dtype.names is None:
         return False
     end = 0
-    for offset, name in sorted([(dtype.fields[name][1], name) for name in dtype.names]):
+    for offset, name in fields_by_offset(dtype):
         if offset > end or has_gaps(dtype[name].base):
             return True
         end = max(end, offset + dtype[name].itemsize)
     return end < dtype.itemsize
+
+
+cdef bint has_overlaps(record) except -1:
+    end = 0
+    for offset, name in fields_by_offset(record):
+        if offset < end and record[name].itemsize:
+            return True
+        end = max(end, offset + record[name].itemsize)
+    return False
+
+
+cdef list fields_by_offset(record):
+    return sorted([(record.fields[name][1], name) for name in record.names])
 
 
 cdef list records_in(dtype):
