@@ -68,27 +68,22 @@ cdef bint may_hide_fields(array) except -1:
 
 
 cdef bint has_gaps(dtype) except -1:
-    if dtype.names is None:
-        return False
-    end = 0
-    for offset, name in fields_by_offset(dtype):
-        if offset > end or has_gaps(dtype[name].base):
-            return True
-        end = max(end, offset + dtype[name].itemsize)
-    return end < dtype.itemsize
+    return any([max(spacing_of(record)) > 0 for record in records_in(dtype)])
 
 
 cdef bint has_overlaps(record) except -1:
-    end = 0
-    for offset, name in fields_by_offset(record):
-        if offset < end and record[name].itemsize:
-            return True
-        end = max(end, offset + record[name].itemsize)
-    return False
+    return min(spacing_of(record)) < 0
 
 
-cdef list fields_by_offset(record):
-    return sorted([(record.fields[name][1], name) for name in record.names])
+cdef list spacing_of(record):
+    """The free bytes before each field and after the last. Negative where fields overlap."""
+    spans = sorted([(record.fields[name][1], record[name].itemsize) for name in record.names])
+    spacing, end = [], 0
+    for offset, size in spans:
+        if size:
+            spacing.append(offset - end)
+            end = max(end, offset + size)
+    return [*spacing, record.itemsize - end]
 
 
 cdef list records_in(dtype):
