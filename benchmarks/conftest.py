@@ -1,6 +1,7 @@
 """The benchmarks' options, fixtures and summary. Run them with `pytest benchmarks`."""
 
 import fnmatch
+import importlib.metadata
 import math
 import os
 import sys
@@ -12,6 +13,7 @@ from typing import Any
 
 import pytest
 
+import huge_pages
 import results as tables
 from cases import SUITES as PERMUTE_SUITES
 from cases import SWEEPS, load_suite, sweep
@@ -22,6 +24,7 @@ from fused_jobs import JOBS, FusedJob, torch
 from fused_jobs import SUITE as FUSED
 from precompile import precompile
 from results import COPY, FRESH, PYCK, Results
+from transposers import CUTENSOR_WHEEL
 
 Case = Permute | FusedJob
 
@@ -112,10 +115,18 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(f"--update needs --results to exist, but it is {options.results}")
     config.stash[_SUITES] = suites = _choose(config, "--suites", SUITES)
     config.stash[_CASES] = cases = [c for s in _load(suites, options) for c in _pick(config, s)]
-    able = [c for c in (*PERMUTING, *FUSING) if options.device in c.devices and c.is_installed()]
+    suited = [c for c in (*PERMUTING, *FUSING) if options.device in c.devices]
+    able = [c for c in suited if not c.why_missing()]
     chosen = {PYCK, *_choose(config, "--peers", _peer_names(able))}
     config.stash[_CONTENDERS] = [c for c in able if c.name in chosen]
     config.stash[_RESULTS] = kept = Results.load(options.results) if options.update else Results()
+    if options.peers == "all":
+        kept.not_run = {c.name: why for c in suited if (why := c.why_missing())}
+    if options.device == "cpu" and FUSED in suites:
+        try:
+            kept.memory = huge_pages.describe()
+        except RuntimeError as error:
+            raise pytest.UsageError(str(error)) from None
     if any(map(_is_fresh, cases)):  # New seeds replace the old.
         kept.cases = [row for row in kept.cases if not row["suite"].startswith(FRESH)]
     # pytest-benchmark's own table of times, one for each case, is left to --verbose.
@@ -183,6 +194,8 @@ def results(pytestconfig: pytest.Config, device: Device) -> Iterator[Results]:
     for name in dict.fromkeys(c.module for c in (*PERMUTING, *FUSING) if c.name != PYCK):
         if version := getattr(sys.modules.get(name), "__version__", None):
             results.versions[name] = version.partition("+")[0]
+    if any(c.name == "cuTENSOR" for c in pytestconfig.stash[_CONTENDERS]):
+        results.versions["cuTENSOR"] = importlib.metadata.version(CUTENSOR_WHEEL)
     if pytestconfig.option.results:
         results.save(pytestconfig.option.results)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import pyck
+import transposers
 from cases import Case
 from devices import Device
 from fused_jobs import FusedJob, as_ndarray
@@ -35,7 +36,7 @@ class Contender:
     """`prepare` takes a Device and a Case; or, for the fused suite, a FusedJob and its inputs.
 
     `precompile` takes the device's name and the case, and fills the peer's cache on the disk. It
-    does so on `share_of_cores`.
+    does so on `share_of_cores`. A peer that is no module says for itself why it `is_missing`.
     """
 
     name: str
@@ -44,9 +45,12 @@ class Contender:
     prepare: Callable[[Any, Any], Job]
     precompile: Callable[[str, Any], object] | None = None
     share_of_cores: float = 0
+    is_missing: Callable[[], str | None] | None = None
 
-    def is_installed(self) -> bool:
-        return importlib.util.find_spec(self.module) is not None
+    def why_missing(self) -> str | None:
+        if self.is_missing:
+            return self.is_missing()
+        return None if importlib.util.find_spec(self.module) else f"{self.module} is not installed"
 
 
 def _pyck(device: Device, case: Case) -> Job:
@@ -156,6 +160,10 @@ PERMUTING = (
     Contender("cupy", "cupy", ("cuda",), _cupy, _precompile_cupy, 1 / 16),
     Contender("jax", "jax", ("cuda",), _jax, _precompile_jax, 3 / 16),
     Contender("torch.compile", "torch", ("cuda",), _torch_compile, _precompile_torch, 3 / 4),
+    Contender("HPTT", "", ("cpu",), transposers.hptt, is_missing=transposers.hptt_is_missing),
+    Contender(
+        "cuTENSOR", "", ("cuda",), transposers.cutensor, is_missing=transposers.cutensor_is_missing
+    ),
 )
 FUSING = (
     Contender(PYCK, "pyck", ("cpu", "cuda"), lambda job, x: partial(job.pyck, *x)),

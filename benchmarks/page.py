@@ -47,6 +47,8 @@ _MARKERS = {
     "cupy": ("^", "#009e73"),
     "jax": ("D", "#cc79a7"),
     "torch.compile": ("s", "#d55e00"),
+    "HPTT": ("*", "#56b4e9"),
+    "cuTENSOR": ("*", "#56b4e9"),
 }
 
 
@@ -82,10 +84,15 @@ def _headline(by_device: dict[str, Results]) -> Table:
         suites = [results.suites().get(suite, []) for suite in _HEADLINES]
         own = [list(ratios_of(rows, PYCK).values()) for rows in suites]
         peers = [[ratio for row in rows if (ratio := best_peer(row)[0])] for rows in suites]
-        for title, columns in (([results.hardware, PYCK], own), (["", "best peer"], peers)):
+        rivals = ["", f"best of {_peers_in(results)}"]
+        for title, columns in (([results.hardware, PYCK], own), (rivals, peers)):
             means = (f"{statistics.geometric_mean(each):.2f}" if each else "" for each in columns)
             table.append([*title, *means])
     return table
+
+
+def _peers_in(results: Results) -> str:
+    return ", ".join(name for name in contenders_of(results.cases) if name != PYCK)
 
 
 def _suites(device: str, results: Results) -> str:
@@ -101,7 +108,8 @@ def _losses(device: str, results: Results) -> str:
     if not compared:
         return ""
     lost = losses(results)
-    text = f"pyck is the fastest in {compared - len(lost)} of the {compared} cases that peers ran."
+    won = f"{compared - len(lost)} of {compared} cases"
+    text = f"Beside {_peers_in(results)}, pyck is the fastest in {won}."
     if ties := [row["case"] for factor, row in lost if factor < _TIE]:
         text += f" It is behind by less than {_TIE - 1:.0%} in {', '.join(ties)}."
     table = _markdown(loss_table(each for each in lost if each[0] >= _TIE))

@@ -34,7 +34,9 @@ class Results:
     """
 
     hardware: str = ""
+    memory: str = ""  # which pages the results of fused jobs got
     versions: dict[str, str] = field(default_factory=dict)
+    not_run: dict[str, str] = field(default_factory=dict)  # why, by peer
     cases: list[Row] = field(default_factory=list)
     sizes: list[Row] = field(default_factory=list)
     calls: list[Row] = field(default_factory=list)
@@ -80,12 +82,13 @@ class Results:
         return _grouped(rows, lambda row: row["suite"])
 
     def setting(self) -> str:
-        """The hardware, its copy's speed and the peers' versions."""
+        """The hardware, its copy's speed, the peers' versions and the peers that were not run."""
         parts = [self.hardware]
         if self.cases:
             speed = statistics.median(row["gb_per_s"] for row in self.cases)
             parts.append(f"the copy reads and writes {speed:,.0f} GB/s in all")
-        parts.append(", ".join(map(" ".join, self.versions.items())))
+        parts += self.memory, ", ".join(map(" ".join, self.versions.items()))
+        parts += (f"{peer} was not run: {why}" for peer, why in self.not_run.items())
         return "; ".join(filter(None, parts))
 
 
@@ -132,7 +135,7 @@ def _summary(ratios: dict[str, float], cases: int) -> str:
 def suite_table(results: Results) -> Table:
     """Each contender's geometric mean and worst case."""
     names = contenders_of(results.cases)
-    table = [["Suite", "Cases", *names, "best peer, case by case", "pyck's worst case"]]
+    table = [["Suite", "Cases", *names, "best of these peers, case by case", "pyck's worst case"]]
     for suite, rows in results.suites().items():
         best = {row["case"]: ratio for row in rows if (ratio := best_peer(row)[0])}
         columns = [*(ratios_of(rows, name) for name in names), best]
@@ -184,10 +187,10 @@ def size_table(results: Results) -> Table:
         [
             "Permute",
             "Result",
-            "Worst step",
-            "The copy's, there",
-            f"Least {peer} time / time",
-            "Ten times the data",
+            "Worst rise in time per byte",
+            "The copy's rise at that size",
+            f"Least speed-up over {peer}",
+            "Worst time ratio for 10 times the data",
         ]
     ]
     for key, rows in _grouped(results.sizes, lambda row: (row["kind"], row["mode"])).items():

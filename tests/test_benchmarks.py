@@ -5,7 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from basics import run_python
+from cpp_support import CXX, HERE, execute, require
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -18,7 +22,7 @@ def load(monkeypatch):
 
 @pytest.fixture
 def measured(load):
-    results = load("results").Results("Some processor")
+    results = load("results").Results("Some processor", not_run={"HPTT": "it is absent"})
     first, second = load("cases").load_suite("ttc57")[:2]
     for case, times in ((first, (1, 2, None)), (second, (4, 8, 2))):
         for name, seconds in zip(("pyck", "numpy", "torch"), times, strict=True):
@@ -50,7 +54,10 @@ def test_the_page_shows_means_losses_and_cliffs_and_keeps_its_prose(load, measur
     assert "| ttc01 |" not in text
     assert re.search(r"out= . 2.00 at 1 GiB . 1.00 . 1.50 at . GiB . 20.00 at . GiB", text)
     assert text.startswith((ROOT / "docs/performance.md").read_text().partition("<!--")[0])
-    assert "| Some processor | pyck | 0.50 |" in (tmp_path / "README.md").read_text()
+    assert "HPTT was not run: it is absent" in " ".join(text.split())
+    headline = (tmp_path / "README.md").read_text()
+    assert "| Some processor | pyck | 0.50 |" in headline
+    assert "| best of numpy, torch | 0.50 |" in headline
     assert chart.read_bytes().startswith(b"\x89PNG")
 
 
@@ -63,3 +70,33 @@ def test_the_fused_jobs_agree_with_torch_and_their_check_can_fail(load):
         assert small.is_right(inputs, results), job.name
         inputs[0].view(-1)[-1] += 100
         assert not small.is_right(inputs, results), job.name
+
+
+def test_torch_gets_huge_pages_as_pyck_and_numpy_do():
+    pytest.importorskip("torch")
+    code = f"""
+        import re, sys
+        sys.path.insert(0, {str(ROOT / "benchmarks")!r})
+        import conftest, torch
+        result = torch.zeros(2**24).clone()
+        for region in re.split(r"(?m)^(?=[0-9a-f]+-)", open("/proc/self/smaps").read())[1:]:
+            start, end = (int(each, 16) for each in region.split()[0].split("-"))
+            if start <= result.data_ptr() + 2**22 < end:
+                print(conftest.huge_pages.describe(), "hg" in region.split("VmFlags:")[1].split())
+    """
+    said = run_python(code)
+    assert said == "huge pages for every contender True" or said.startswith("no huge pages")
+
+
+def test_hptt_is_called_as_its_c_interface_asks(load, tmp_path, monkeypatch):
+    """The library here has HPTT's signature and meaning, and none of its speed."""
+    library = tmp_path / "libhptt.so"
+    execute([require(CXX), "-shared", "-fPIC", HERE / "plain_hptt.cpp", "-o", library])
+    transposers, device = load("transposers"), load("devices").Cpu(4096)
+    monkeypatch.delenv(transposers.HPTT_VARIABLE, raising=False)
+    assert "names no library" in transposers.hptt_is_missing()
+    monkeypatch.setenv(transposers.HPTT_VARIABLE, str(library))
+    assert not transposers.hptt_is_missing()
+    for dtype in ("f4", "f8", "c8"):
+        case = load("cases").Case("", "", np.dtype(dtype), (3, 4, 5), (1, 2, 0))
+        assert device.is_right(case, transposers.hptt(device, case)())
