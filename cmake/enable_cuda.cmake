@@ -32,7 +32,7 @@ if(PYCK_CUDA STREQUAL "AUTO")
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90) # machine code for both, and PTX for later GPUs
+  set(CMAKE_CUDA_ARCHITECTURES 80 90) # machine code and PTX for both: Jetson's sm_87 needs PTX
 endif()
 enable_language(CUDA)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)

@@ -9,12 +9,13 @@ import gc
 import itertools
 import math
 import resource
+import threading
 from pathlib import Path
 
 import numpy as np
 
 import pyck
-from pyck import _streams, ck
+from pyck import _ext, _loader, _streams, ck
 
 SAMPLES = 6
 SETTLING_CALLS = 1500  # Before each sample, the same calls put the same plans in the caches.
@@ -102,5 +103,9 @@ def main(calls, on_device):
     for start, stop in itertools.pairwise(ends):
         for number in itertools.chain(range(start, stop), range(-SETTLING_CALLS, 0)):
             call(number)
-        _streams._releaser().submit(gc.collect).result()  # After it lets go of borrowed arrays.
+        if on_device:  # Borrowed arrays are let go in turn, once the work is done.
+            done, device = threading.Event(), _loader.cuda().device(0)
+            _ext.when_done(device, _streams.LEGACY_DEFAULT, done.set)
+            done.wait()
+        gc.collect()
         print(stop, *host_bytes(), *pool_bytes(buffer) if on_device else (0, 0), flush=True)

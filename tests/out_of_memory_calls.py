@@ -97,7 +97,7 @@ if __name__ == "__main__":
     for call in (permute, permute_in_place, pad, scale, explain, descriptor, curve, distribution):
         print(call.__name__, fail_each_allocation(call, np.asarray), flush=True)
     if _loader.is_built(EMULATION):
-        _host_compiler.find = lambda: None  # The fixed instances serve.
+        _host_compiler.find = lambda _: []  # The fixed instances serve.
         with _loader.using(EMULATION):
             for call in (permute, permute_in_place, pad, scale, explain):
                 print(call.__name__, fail_each_allocation(call, pyck.to_device), flush=True)

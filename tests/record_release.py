@@ -37,7 +37,10 @@ _DESCRIPTORS = [
     _PADDED,
     "ck.make_naive_tensor_descriptor_packed([2, 3])",
     "ck.make_naive_tensor_descriptor_aligned([2, 3], 4)",
-    f"ck.transform_tensor_descriptor({_MATRIX}, [ck.make_merge_transform([4, 6])], [[0, 1]], [[0]])",
+    (
+        f"ck.transform_tensor_descriptor({_MATRIX}, "
+        "[ck.make_merge_transform([4, 6])], [[0, 1]], [[0]])"
+    ),
 ]
 _FUNCTORS_WITH_ARGUMENTS = [
     "ck.Scale(0.1)",

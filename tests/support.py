@@ -109,7 +109,7 @@ def fenced_copy(backend, data, *, flush_with_end=False):
 def as_emulated(array):
     """A DeviceArray over the memory of an ndarray, which the emulation can use as its own."""
     item = array.itemsize, array.dtype
-    home = _loader.cuda().device(0), LEGACY_DEFAULT, SimpleNamespace(array=array)
+    home = _loader.cuda().device(0), LEGACY_DEFAULT, SimpleNamespace(array=array, readers=None)
     return _device_array.wrap(
         Operand(array.ctypes.data, array.shape, array.strides, 1, *item, *home)
     )

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import io
 import os
 import pty
 import re
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import einops
 import hypothesis.strategies as st
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -210,6 +212,13 @@ class TestBadInput:
         Path("in.npy").write_bytes(Path("in.npy").read_bytes().replace(old, new, 1))
         refused(shown)
 
+    def test_a_dtype_that_numpy_saves_but_cannot_load(self, refused, converted):
+        x = random_array((3, 4), ml_dtypes.float8_e5m2)
+        np.save("in.npy", x)
+        refused(r"'<f1' \(float8_e5m2\).*view\('V1'\)")
+        np.save("in.npy", x.view("V1"))
+        assert_same_bits(converted("permute"), x.view("V1").T)
+
     @pytest.mark.parametrize("dtype", ["O", "i4,O"])
     def test_pickles(self, refused, dtype):
         np.save("in.npy", np.zeros(3, dtype))
@@ -379,3 +388,20 @@ def test_bench(command):
     assert status == 0
     assert printed.startswith("bfloat16 (4, 5, 6), axes (2, 0, 1): 240 B\n")
     assert [line.split()[0] for line in printed.splitlines()[3:]] == ["copy", "pyck", "NumPy"]
+
+
+@pytest.mark.parametrize("name", ["out.h5", "out.npz", "out", "-"])
+def test_an_output_under_another_name_is_written_with_a_warning(command, name):
+    status, printed = command("permute", "in.npy", name)
+    assert status == 0
+    assert re.fullmatch(r"pyck: warning: .*\.npy (format|file).*\n", printed)
+    assert_same_bits(np.load(name), X.T)
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"), [(b"VmRSS:\t2000 kB\n", 2_048_000), (b"Name:\tpyck\n", None)]
+)
+def test_a_system_that_does_not_tell_the_peak_memory(monkeypatch, status, expected):
+    monkeypatch.setattr(convert, "open", lambda *_: io.BytesIO(status), raising=False)
+    resident = convert._resident_bytes()
+    assert resident == expected if expected else resident > 10**7

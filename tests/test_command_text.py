@@ -36,6 +36,9 @@ def test_axes(typed):
         (text.size, "2e8", 2 * 10**8),
         (text.size, "123456789", 123456789),
         (text.dtype, "np.float16", np.float16),
+        (text.dtype, "torch.float", np.float32),
+        (text.dtype, "Torch.Int", np.int32),
+        (text.dtype, "float", np.float64),
         (text.dtype, " Float32\r", np.float32),
         (text.dtype, ">f4", np.dtype(">f4")),
         (text.pattern, "a\tb \N{RIGHTWARDS ARROW} b a\r\n", "a b -> b a"),
@@ -65,3 +68,12 @@ def test_the_rest_is_refused_and_shown(read, typed):
 def test_bad_lengths(typed, shown):
     with pytest.raises(ValueError, match=shown):
         text.lengths(typed)
+
+
+def test_each_of_torchs_names_means_what_it_does_in_torch():
+    torch = pytest.importorskip("torch")
+    for name, dtype in vars(torch).items():
+        if isinstance(dtype, torch.dtype) and hasattr(
+            np, real := str(dtype).removeprefix("torch.")
+        ):
+            assert text.dtype(f"torch.{name}") == np.dtype(real), name

@@ -72,7 +72,7 @@ class TestConsumer:
 
     def test_an_unsupported_device_is_never_asked_for_its_data(self):
         producer = DLPackProducer(floats(), (6,), device=(10, 0))
-        with pytest.raises(BufferError, match="type 10"):
+        with pytest.raises(BufferError, match=r"type 10.*does not support AMD GPUs"):
             pyck.copy(producer)
         assert producer.calls == ["device"]
 
@@ -181,6 +181,18 @@ class TestConsumer:
         assert x.calls[1]["stream"] == out.calls[1]["stream"] == passed
         assert eventually(lambda: x.deletions == out.deletions == 1)
         assert pyck.to_numpy(out.owner).tolist() == [0, 3, 1, 4, 2, 5]
+
+    @pytest.mark.parametrize("stream", [None, 2])
+    def test_a_device_producer_that_takes_no_stream(self, device_backend, stream):
+        class Streamless(DLPackProducer):
+            def __dlpack__(self, stream=None, **others):
+                if stream is not None:
+                    raise RuntimeError("a stream is not supported")
+                return super().__dlpack__(**others)
+
+        for call in (pyck.permute, lambda x, stream: pyck.view(x).T.evaluate(stream=stream)):
+            result = call(Streamless(pyck.to_device(floats()), (2, 3)), stream=stream)
+            assert_same_bits(pyck.to_numpy(result), floats().reshape(2, 3).T)
 
     def test_an_unknown_device_producer_gets_a_device_array(self, device_backend):
         result = pyck.copy(DLPackProducer(pyck.to_device(floats(4)), (2,), byte_offset=8))

@@ -1,5 +1,8 @@
 """torch, JAX and CuPy arrays go in, and the same kind comes out."""
 
+import sys
+import types
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -79,6 +82,18 @@ class TestTorch:
     def test_inference_tensors(self, torch):
         with torch.inference_mode():
             assert pyck.copy(torch.ones(2), out=torch.zeros(2)).tolist() == [1, 1]
+            out = torch.zeros(2)
+        assert pyck.copy(torch.ones(2), out=out).tolist() == [1, 1]  # torch itself would refuse.
+
+    def test_packed_four_bit_floats_move_in_pairs_as_in_torch(self, torch):
+        raw = random_array((4, 6), "u1")
+        result = pyck.permute(torch.from_numpy(raw).view(torch.float4_e2m1fn_x2))
+        assert result.dtype == torch.float4_e2m1fn_x2
+        assert_same_bits(result.view(torch.uint8).numpy(), raw.T)
+
+    def test_a_stream_of_the_cpu_is_refused(self, torch):
+        with pytest.raises(ValueError, match="not a CUDA stream"):
+            pyck.copy(torch.ones(2), stream=torch.Stream(device="cpu"))
 
     def test_gradients_are_never_dropped_silently(self, torch):
         parameter = torch.nn.Parameter(torch.ones(2))
@@ -193,6 +208,12 @@ class TestJax:
         with pytest.raises(ValueError, match="order"):
             pyck.copy(jax.device_put(np.ones((2, 2), "f4")), order="F")
 
+    def test_the_advice_for_a_wide_result_keeps_one_pass(self, jax, jax_device):
+        scaled = pyck.view(jax.device_put(np.uint8([51, 255]), jax_device)) / 255
+        with pytest.raises(TypeError, match=r"float64.*one pass: \.astype\('float32'\)"):
+            scaled.evaluate()
+        assert_same_bits(np.asarray(scaled.astype("float32").evaluate()), np.float32([0.2, 1]))
+
     def test_64_bit_items_are_never_narrowed(self, jax, jax_device):
         with jax.enable_x64(True):
             x = jax.device_put(np.array([2**40]), jax_device)
@@ -235,3 +256,27 @@ class TestCuPy:
         for shared in (cupy.from_dlpack(d), cupy.asarray(d)):
             assert shared.data.ptr == d.__cuda_array_interface__["data"][0]
             assert_same_bits(shared.get(), x)
+
+
+def imitation(monkeypatch, name, version, *, is_hip=False):
+    """An array of a library that is little more than a name and a version."""
+    kind = type("Array", (), {"__dlpack__": None})
+    cuda = types.SimpleNamespace(runtime=types.SimpleNamespace(is_hip=is_hip))
+    module = types.SimpleNamespace(__name__=name, __version__=version, cuda=cuda)
+    module.Tensor = module.ndarray = module.Array = kind
+    monkeypatch.setitem(sys.modules, name, module)
+    return kind()
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "least"),
+    [("torch", "2.0.1+cu118", "2.1"), ("cupy", "12.3.0", "13"), ("jax", "0.4.9", "0.4.26")],
+)
+def test_a_library_that_is_too_old_is_told_the_least_version(monkeypatch, name, version, least):
+    with pytest.raises(RuntimeError, match=f"{name} {least} or later, but this is {version[:5]}"):
+        pyck.permute(imitation(monkeypatch, name, version))
+
+
+def test_cupy_for_rocm_is_refused(monkeypatch):
+    with pytest.raises(ValueError, match="does not support AMD GPUs"):
+        pyck.permute(imitation(monkeypatch, "cupy", "14.0.0", is_hip=True))

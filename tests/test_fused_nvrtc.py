@@ -6,13 +6,13 @@ import pytest
 import pyck
 import test_fused_jobs as jobs
 import test_fused_operations as operations
-from basics import needs_emulation
+from basics import needs_emulation, needs_nvrtc
 from fused_programs import Program
 from fused_support import COMPLEX, DTYPES, FLOAT32, FLOAT64, INTEGERS, NARROW
-from pyck import _evaluate, _kernels, _loader, _nvrtc
+from pyck import _evaluate, _kernels, _loader
 from support import EMULATION, Backend
 
-pytestmark = [needs_emulation, pytest.mark.skipif(not _nvrtc.find(), reason="needs NVRTC")]
+pytestmark = [needs_emulation, needs_nvrtc]
 
 architectures = pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
 

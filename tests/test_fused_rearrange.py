@@ -1,5 +1,6 @@
 """rearrange gives what einops gives, and refuses what einops refuses."""
 
+import pickle
 import random
 
 import einops
@@ -143,6 +144,7 @@ def test_what_einops_refuses_is_a_value_error_that_shows_the_pattern(pattern, le
     with pytest.raises(ValueError) as raised:  # noqa: PT011
         pyck.rearrange(x, pattern, **lengths)
 
+    assert isinstance(pickle.loads(pickle.dumps(raised.value)), einops.EinopsError)
     assert pattern in str(raised.value) or repr(pattern) in str(raised.value)
 
 

@@ -198,3 +198,16 @@ def test_a_signal_leaves_the_call_of_another_thread_alone(slow_call, threads):
     other.join()
     assert done.is_set()
     assert (out == row).all()
+
+
+def test_a_costly_expression_on_many_threads_stops_with_most_of_it_undone():
+    """Each thread finishes the piece that it has begun, so pieces must be small."""
+    cores = len(os.sched_getaffinity(0))
+    out = np.full((512 * cores, 2048), np.nan, np.float32)
+    view = pyck.view(np.full_like(out, 1e-3))
+    for _ in range(900):
+        view = np.tan(view)
+    view[:1].evaluate()
+    with pytest.raises(KeyboardInterrupt), alarm(press_ctrl_c, min(32 * cores, 1024)):
+        view.evaluate(out=out)
+    assert np.isnan(out).mean() > 0.5

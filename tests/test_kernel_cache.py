@@ -8,17 +8,17 @@ import sys
 import threading
 import types
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import pyck
+from basics import needs_nvrtc
 from pyck import _disk_cache, _evaluate, _host_compiler, _jobs, _kernels, _loader, _nvrtc
 from support import assert_same_bits
 
 KERNEL = 'extern "C" __global__ void pyck_kernel(float* p) { p[0] = p[1] * p[2] + p[3] / p[4]; }'
-
-needs_nvrtc = pytest.mark.skipif(_nvrtc.find() is None, reason="NVRTC is not installed")
 
 
 @pytest.fixture(autouse=True)
@@ -197,7 +197,7 @@ def test_nvrtc_gives_a_cubin_or_exact_ptx_for_a_newer_device():
 def test_a_hit_in_a_new_process_does_not_load_nvrtc():
     code = (
         "from pyck import _kernels as k, _nvrtc as n;"
-        f"k.images_of(n, n.find(), 90, {{{KERNEL!r}}});"
+        f"k.images_of(n, next(n.find(99)), 90, {{{KERNEL!r}}});"
         "loaded = 'libnvrtc' in open('/proc/self/maps').read();"
         "print(k.counts['compiled'], k.counts['read'], loaded)"
     )
@@ -211,12 +211,15 @@ def test_nvrtc_is_found_among_packages_and_toolkits(tmp_path, monkeypatch):
     for library in (old, package, toolkit):
         library.parent.mkdir(parents=True)
         library.touch()
-    code = "import sys; from pyck import _nvrtc; sys.path[:] = sys.argv[1:]; print(_nvrtc.find())"
+    code = (
+        "import sys; from pyck import _nvrtc; _, driver, *sys.path[:] = sys.argv;"
+        "print(*_nvrtc.find(int(driver)))"
+    )
     monkeypatch.setenv("CUDA_HOME", str(tmp_path / "cuda"))
-    for expected in (package, toolkit):
-        command = [sys.executable, "-c", code, str(tmp_path / "site")]
-        assert subprocess.check_output(command, text=True) == f"{expected.resolve()}\n"
-        expected.unlink()
+    for driver, expected in (("13", [package, toolkit]), ("12", [toolkit])):
+        command = [sys.executable, "-c", code, driver, str(tmp_path / "site")]
+        found = map(Path, subprocess.check_output(command, text=True).split())
+        assert [each for each in found if each.is_relative_to(tmp_path)] == expected
 
 
 def normalised(x, scale):
@@ -237,11 +240,11 @@ def test_new_scalars_and_batch_sizes_do_not_compile(device_backend):
 
 
 def test_without_a_compiler_the_error_says_what_to_install(device_backend, monkeypatch):
-    monkeypatch.setattr(_nvrtc, "find", lambda: None)
-    monkeypatch.setattr(_host_compiler, "find", lambda: None)
+    monkeypatch.setattr(_nvrtc, "find", lambda _: [])
+    monkeypatch.setattr(_host_compiler, "find", lambda _: [])
     x = np.arange(2 * 32 * 48, dtype=np.float32).reshape(2, 32, 48)
     out = pyck.to_device(np.zeros_like(x).mT)
-    with pytest.raises(RuntimeError, match=r"pip install nvidia-cuda-nvrtc"):
+    with pytest.raises(RuntimeError, match=r"pip install --upgrade nvidia-cuda-nvrtc"):
         normalised(x, 2).evaluate(out=out)
     assert not pyck.to_numpy(out).any()
 
@@ -256,13 +259,23 @@ def test_a_failing_compiler_is_an_error_only_where_it_is_needed(device_backend, 
         raise RuntimeError("too new")
 
     for compiler in (_nvrtc, _host_compiler):
-        monkeypatch.setattr(compiler, "find", lambda: sys.executable)
+        monkeypatch.setattr(compiler, "find", lambda _: [sys.executable])
         monkeypatch.setattr(compiler, "compile_source", fail)
     gpu = _loader.cuda().device(0)
-    with pytest.warns(RuntimeWarning, match="slower kernel: too new"):
+    with pytest.warns(RuntimeWarning, match=r"slower kernel: .*too new"):
         assert _kernels.kernels_for(gpu, [(KERNEL, False)]) == [0]
-    with pytest.raises(RuntimeError, match=r"too new\nCheck that"):
+    with pytest.raises(RuntimeError, match=r"too new\n.*pip install"):
         _kernels.kernels_for(gpu, [(KERNEL, True)])
+
+
+def test_the_next_copy_of_the_compiler_is_tried(device_backend, monkeypatch, tmp_path):
+    compiler = _kernels._compiler_for(_loader.cuda().device(0).architecture())
+    (broken := tmp_path / "libnvrtc.so.12").write_text("#!/bin/sh\nexit 1")
+    broken.chmod(0o755)
+    copies = [str(broken), *compiler.find(_loader.cuda().driver_version[0])]
+    monkeypatch.setattr(compiler, "find", lambda _: copies)
+    x = np.arange(2 * 32 * 48, dtype=np.float32).reshape(2, 32, 48)
+    assert_same_bits(pyck.to_numpy(normalised(x, 2)), (x * 2 + 1).mT)
 
 
 @needs_nvrtc

@@ -3,14 +3,17 @@
 import importlib.metadata
 import pathlib
 import platform
+import re
 import shutil
 import subprocess
+import types
 
 import pytest
 
 import pyck
 from basics import run_python
 from pyck import _ext, _loader
+from pyck._cuda_images import why_not_runnable
 
 LEVELS = _loader.runnable_cpu_levels()
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="concerns x86-64 levels")
@@ -105,6 +108,60 @@ def test_a_library_of_another_abi_version_is_refused(library_folder):
     subprocess.run(command, input=source, text=True, check=True)
     with pytest.raises(RuntimeError, match="ABI version 999"):
         pyck.copy([1])
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_an_old_libstdcxx_is_named_as_the_cause(library_folder, tmp_path):
+    def build(source, *options):
+        command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-x", "none", *options]
+        subprocess.run(command, input=source, text=True, check=True)
+
+    def install(version):
+        (script := tmp_path / "versions").write_text(f"{version} {{ global: f; }};")
+        build("void f(void) {}", f"-Wl,--version-script={script}", "-o", standard)
+
+    standard, library = tmp_path / "libstandard.so", library_folder / f"libpyck_{LEVELS[0]}.so"
+    install("GLIBCXX_3.4.30")
+    build("void f(void); void g(void) { f(); }", standard, "-o", library)
+    install("GLIBCXX_3.4.20")
+    with pytest.raises(RuntimeError, match=r"GLIBCXX_3.4.30.*libstdc\+\+ of this process is older"):
+        pyck.copy([1])
+
+
+@pytest.mark.parametrize(
+    ("built", "driver", "gpu", "why"),
+    [
+        *(("80,90", (13, 0), gpu, None) for gpu in (80, 86, 89, 90)),
+        *(("80,90", (13, 1), gpu, None) for gpu in (87, 100, 120)),
+        ("80,90", (13, 1), 75, "none that runs on sm_75: pyck supports GPUs from sm_80"),
+        ("80-real,90", (13, 1), 87, "CUDAARCHS=87"),
+        ("80,90", (13, 0), 120, "PTX, which needs a driver for CUDA 13.1"),
+        ("86-real", (13, 1), 80, "CUDAARCHS=80"),
+        ("87-real", (13, 0), 87, None),
+        ("80-virtual", (13, 0), 80, "needs a driver"),
+        ("native", (13, 0), 75, None),
+    ],
+)
+def test_which_gpus_a_build_by_nvcc_13_1_serves(built, driver, gpu, why):
+    said = why_not_runnable(built, (13, 1), driver, gpu)
+    assert said is None if why is None else why in said
+
+
+@pytest.mark.skipif(not _loader.is_built("cuda"), reason="needs a build with CUDA")
+def test_cuda_is_reported_missing_if_no_gpu_can_run_the_kernels(monkeypatch, capsys):
+    gpu = types.SimpleNamespace(architecture=lambda: 75)
+    gpu.backend = types.SimpleNamespace(
+        compiler="nvcc 13.0.88",
+        architectures="80,90",
+        driver_version=(13, 0),
+        device_count=1,
+        device=lambda _: gpu,
+    )
+    monkeypatch.setattr(_loader, "_cuda", None)
+    monkeypatch.setitem(_loader._opened, "cuda", gpu.backend)
+    assert pyck.available_backends() == ("cpu",)
+    pyck.show_config()
+    assert re.search("cuda: unavailable.*sm_75", capsys.readouterr().out)
 
 
 def test_without_a_gpu_the_cpu_works_and_cuda_says_why_not():

@@ -28,8 +28,8 @@ def smaller_cache(maxsize=128, typed=False):
     return lru_cache(int(maxsize * share) + 1 if type(maxsize) is int else maxsize, typed)
 
 functools.lru_cache = smaller_cache
-import changing_shapes, pyck._remembering
-pyck._remembering.CACHE_SIZE *= share
+import changing_shapes, pyck._caches
+pyck._caches.CACHE_SIZE *= share
 changing_shapes.main({calls}, {on_device})
 """
 

@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +13,7 @@ import pyck
 from basics import ON_A_GPU, needs_emulation, needs_gpu, run_python
 from cpp_support import CXX, HERE, execute, require
 from protocol_support import InterfaceProducer, address_of
-from pyck import _disk_cache, _kernels, _streams
+from pyck import _disk_cache, _kernels
 from support import assert_same_bits
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -155,6 +154,18 @@ def test_a_call_runs_on_the_threads_that_there_is_room_for(megabytes):
     assert run_python(LIMITING + code).split() == ["True"] * 4
 
 
+def test_no_address_space_at_the_first_call():
+    code = """
+    with spare(0.1):
+        try:
+            pyck.copy([1])
+        except MemoryError as error:
+            said = str(error)
+    print("address space" in said, pyck.copy([1]))
+    """
+    assert run_python(LIMITING + code) == "True [1]"
+
+
 def test_any_allocation_of_the_planner_or_the_extension_may_fail(tmp_path):
     library, script = tmp_path / "failing_new.so", Path(__file__).parent / "out_of_memory_calls.py"
     execute(
@@ -175,16 +186,22 @@ def no_threads(monkeypatch):
     return monkeypatch
 
 
-def test_a_borrowed_array_is_released_once_if_no_thread_can_start(no_threads):
-    finished, releaser = [], ThreadPoolExecutor(1)
-    device = SimpleNamespace(record_event=lambda stream: stream, finish_event=finished.append)
-    no_threads.setattr(_streams, "_releaser", lambda: releaser)
-    _streams._keep_until_done(device, 1, [X])
-    assert finished == [1]
-    no_threads.undo()
-    releaser.submit(finished.append, 2)
-    releaser.shutdown()
-    assert finished == [1, 2]
+def test_work_is_awaited_by_the_caller_if_no_thread_can_start():
+    code = """
+    import _thread, types
+    log, here, start = [], _thread.get_ident(), _thread.start_new_thread
+    device = types.SimpleNamespace(record_event=lambda stream: stream, finish_event=log.append)
+
+    def refuse(*_):
+        raise RuntimeError("can't start new thread")
+
+    _thread.start_new_thread = refuse
+    pyck._ext.when_done(device, 1, lambda: log.append("here"))
+    print(*log)
+    _thread.start_new_thread = start
+    pyck._ext.when_done(device, 2, lambda: print(_thread.get_ident() != here, *log))
+    """
+    assert run_python(code).splitlines() == ["1 here", "True 1 here 2"]
 
 
 def test_kernels_compile_in_turn_if_no_thread_can_start(no_threads):

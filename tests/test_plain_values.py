@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import importlib
+import warnings
 
 import numpy as np
 import pytest
@@ -106,8 +107,11 @@ class TestTorch:
             (lambda t, f, x: t.func.grad(f)(x), "grad"),
             (lambda t, f, x: t.func.jvp(f, (x,), (x,)), "grad"),
             (lambda t, f, x: t.func.functionalize(f)(x), "no memory"),
+            (lambda t, f, x: t.func.functionalize(lambda a: f(a[1]))(t.stack([x, x])), "no memory"),
             (lambda t, f, x: t.jit.trace(f, x, check_trace=False), "tracing"),
             (lambda t, f, x: make_fx(f)(x), "tracing"),
+            (lambda t, f, x: make_fx(f, pre_dispatch=True)(x), "tracing"),
+            (lambda t, f, x: make_fx(lambda a: a + f(x), pre_dispatch=True)(x + 1), "tracing"),
         ],
     )
     def test_transforms_and_traces(self, torch, x, run, shown):
@@ -136,6 +140,16 @@ class TestTorch:
         with importlib.import_module("torch.utils.flop_counter").FlopCounterMode(display=False):
             assert_read(x)
 
+    def test_a_function_mode_is_no_obstacle(self, torch, x):
+        with torch.device("cpu"):
+            assert_read(x)
+
+    @pytest.mark.parametrize("write", WRITES)
+    def test_a_write_to_a_lazy_clone_spares_the_original(self, torch, write):
+        original = torch.zeros(4, 4)
+        write(clone := torch._lazy_clone(original))
+        assert (clone.tolist(), original.tolist()) == (VALUES.tolist(), ZEROS.tolist())
+
     def test_no_grad_and_inference_mode_allow_a_parameter(self, torch, x):
         parameter = torch.nn.Parameter(x)
         for mode in (torch.no_grad, torch.inference_mode):
@@ -162,8 +176,10 @@ class TestTorch:
             loss.backward()
 
 
-def make_fx(function):
-    return importlib.import_module("torch.fx.experimental.proxy_tensor").make_fx(function)
+def make_fx(function, **options):
+    return importlib.import_module("torch.fx.experimental.proxy_tensor").make_fx(
+        function, **options
+    )
 
 
 class TestNumPy:
@@ -213,3 +229,37 @@ class TestNumPy:
         endless.append(endless)
         with pytest.raises(ValueError, match="dimension"):
             pyck.copy(endless)
+
+
+class TestArraysInFiles:
+    @pytest.fixture
+    def file(self, tmp_path):
+        with pytest.importorskip("h5py").File(tmp_path / "data.h5", "w") as file:
+            yield file
+
+    @pytest.mark.parametrize("first_row", [lambda x: pyck.view(x)[0], pyck.fuse(lambda x: x[0])])
+    def test_a_view_of_a_large_one_warns_that_all_is_read(self, file, first_row):
+        large = file.create_dataset("large", (4100, 4000), "f4", fillvalue=3)
+        with pytest.warns(UserWarning, match=r"whole of this Dataset.*66 MB.*dask") as caught:
+            assert np.asarray(first_row(large)).tolist() == [3] * 4000
+        assert caught[0].filename == __file__
+
+    def test_a_small_one_does_not(self, file):
+        with warnings.catch_warnings(action="error"):
+            assert_read(file.create_dataset("small", data=VALUES))
+
+
+class TestArrow:
+    @pytest.fixture
+    def arrow(self):
+        return pytest.importorskip("pyarrow")
+
+    @pytest.mark.parametrize("dtype", ["?", "M8[ms]", "m8[us]", "M8[D]", "i4"])
+    def test_types_that_dlpack_lacks_are_converted(self, arrow, dtype):
+        x = np.array([1, 0, 0, 1, 1]).astype(dtype)
+        for call in (pyck.permute, pyck.to_numpy, lambda a: pyck.view(a)[:].evaluate()):
+            np.testing.assert_array_equal(call(arrow.array(x)[1:]), x[1:], strict=True)
+
+    @pytest.mark.parametrize("values", [[True, None], [1, None]])
+    def test_nulls_are_never_dropped(self, arrow, values):
+        assert_refused(arrow.array(values), "nulls", [pyck.copy, pyck.view])

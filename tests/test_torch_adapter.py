@@ -125,6 +125,11 @@ class TestOnTheDevice:
         with pytest.raises(ValueError, match="on the host"):
             pyck.copy(x, out=np.empty_like(X))
 
+    def test_a_gpu_of_a_rocm_build_is_refused(self, monkeypatch):
+        monkeypatch.setattr(torch.version, "hip", "6.4")
+        with pytest.raises(ValueError, match="does not support AMD GPUs"):
+            pyck.permute(torch.from_numpy(X))
+
     @pytest.mark.parametrize("stream", [None, OTHER_STREAM])
     def test_moves_and_casts(self, stream):
         x, out = torch.from_numpy(X), torch.full((6, 5, 4), torch.nan)

@@ -51,6 +51,8 @@ MISTAKES = {
         ("(v / 2) << 1", "left_shift"),
         ("np.exp(v * 1j)", "exp for complex"),
         ("np.sum(v)", "no sum"),
+        ("np.round(v)", r"no round: write np.rint\(v\)"),
+        ("np.i0(v)", "no i0: compose.*keeps one pass"),
         ("np.matmul(v, v.T)", "no matmul"),
         ("np.add.reduce(v)", "add.reduce"),
         ("np.add(v, 1, where=x > 0)", "where"),

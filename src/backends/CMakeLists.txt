@@ -13,10 +13,13 @@ function(pyck_add_backend name compiler)
 endfunction()
 
 function(pyck_add_cuda_backend name)
-  pyck_add_backend(${name} "nvcc ${CMAKE_CUDA_COMPILER_VERSION}" ${ARGN}
-                   "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/cuda/runtime.cpp")
+  set(runtime "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/cuda/runtime.cpp")
+  pyck_add_backend(${name} "nvcc ${CMAKE_CUDA_COMPILER_VERSION}" ${ARGN} "${runtime}")
   set_target_properties(pyck_${name} PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static
                                                 CUDA_VISIBILITY_PRESET hidden)
+  string(REPLACE ";" "," architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  set_source_files_properties("${runtime}" PROPERTIES COMPILE_DEFINITIONS
+                              PYCK_CUDA_ARCHITECTURES="${architectures}")
   target_include_directories(pyck_${name} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 endfunction()
 

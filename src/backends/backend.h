@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 /* Raise it with any change to these tables, to an instance list or to an instance's argument. */
-#define PYCK_ABI_VERSION 2
+#define PYCK_ABI_VERSION 3
 
 typedef enum pyck_status {
   PYCK_OK = 0,
@@ -46,7 +46,8 @@ typedef struct pyck_queue {
 /* Memory and streams of a device back end: see device_runtime.h. */
 struct pyck_device_runtime;
 
-/* Every function may be called from any thread, without the GIL, and throws nothing. */
+/* Every function may be called from any thread, in any floating-point mode, without the GIL, and
+ * throws nothing. */
 typedef struct pyck_backend {
   uint32_t abi_version;
   pyck_target target;

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "backends/backend.h"
+#include "backends/float_mode.hpp"
 
 namespace pyck {
 
@@ -21,9 +22,11 @@ inline pyck_status fail(pyck_status status, const char* why) noexcept {
 /// Thrown when a queue's watch stops the job.
 struct Interrupted {};
 
-/// Runs `body`. std::bad_alloc and its subclasses become PYCK_OUT_OF_MEMORY.
+/// Runs `body` in the standard floating-point mode. std::bad_alloc and its subclasses become
+/// PYCK_OUT_OF_MEMORY.
 template <typename Body>
 pyck_status guarded(Body&& body) noexcept {
+  const StandardFloatMode mode;
   try {
     body();
     return PYCK_OK;

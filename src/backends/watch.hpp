@@ -12,18 +12,22 @@ namespace pyck {
 /// Long enough to hide the pause, in which the caller may have to wait for Python's lock.
 inline constexpr std::int64_t kWatchPeriodMilliseconds = 200;
 
-/// The first call for a watch starts its period.
-inline bool is_due(pyck_watch& watch) noexcept {
+inline std::int64_t milliseconds_now() noexcept {
   timespec time;
   clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  const std::int64_t now = std::int64_t{time.tv_sec} * 1000 + time.tv_nsec / 1'000'000;
-  if (watch.due == 0) watch.due = now + kWatchPeriodMilliseconds;
-  return now >= watch.due;
+  return std::int64_t{time.tv_sec} * 1000 + time.tv_nsec / 1'000'000;
+}
+
+/// When the watch is next to be asked. The first call for a watch starts its period.
+inline std::int64_t deadline_of(pyck_watch& watch) noexcept {
+  if (watch.due == 0) watch.due = milliseconds_now() + kWatchPeriodMilliseconds;
+  return watch.due;
 }
 
 /// Throws Interrupted if the job is to stop.
 inline void ask(pyck_watch& watch) {
   if (watch.interrupted() != 0) throw Interrupted();
+  set_standard_float_mode();  // A signal handler may have changed it.
   watch.due = 0;
 }
 

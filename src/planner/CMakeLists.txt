@@ -1,7 +1,7 @@
 add_library(
   pyck_planner STATIC
-  cpu_moves.cpp cpu_plan.cpp cpu_schedule.cpp cpu_tables.cpp cuda_plan.cpp layout.cpp overlap.cpp
-  plan.cpp tile.cpp
+  cpu_moves.cpp cpu_plan.cpp cpu_schedule.cpp cpu_tables.cpp cuda_plan.cpp file_mappings.cpp
+  layout.cpp overlap.cpp plan.cpp tile.cpp
   lds/argument.cpp lds/bank_layout.cpp lds/choice.cpp lds/costs.cpp lds/lds_plan.cpp
   fused/cpu_pass.cpp fused/cuda_box.cpp fused/cuda_pass.cpp fused/cuda_source.cpp
   fused/expression.cpp fused/fused_plan.cpp fused/hazards.cpp fused/index_algebra.cpp

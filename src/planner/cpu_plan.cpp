@@ -69,7 +69,7 @@ Launch plan(const Layout& layout, const pyck_machine& machine) {
   if (streams) problem.dst_runs = stage(tile, shape.dst, tiler, argument->tables);
   argument->useful_threads = useful_threads(bytes);
   const std::int32_t instance = plan_moves(std::move(tile), problem.moves, argument->tables);
-  return {instance, std::shared_ptr<const Argument>(std::move(argument))};
+  return {instance, std::shared_ptr<const Argument>(argument), argument->tables.bytes()};
 }
 
 std::string describe(std::int32_t instance) {

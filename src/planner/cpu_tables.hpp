@@ -18,11 +18,15 @@ class TableStore {
   ck::Table<T> keep(std::vector<T> values) {
     const auto kept = std::make_shared<const std::vector<T>>(std::move(values));
     tables_.push_back(kept);
+    bytes_ += sizeof *kept + kept->capacity() * sizeof(T);
     return {kept->data(), static_cast<ck::index_t>(kept->size())};
   }
 
+  int64_t bytes() const { return bytes_; }
+
  private:
   std::vector<std::shared_ptr<const void>> tables_;
+  int64_t bytes_ = 0;
 };
 
 template <typename Argument>

@@ -13,6 +13,9 @@
 namespace pyck {
 namespace {
 
+/// Enough for a plan's key and the argument of any instance.
+constexpr int64_t kBytesBesideTables = 8 << 10;
+
 [[noreturn]] void refuse(const CopyProblem& problem, const std::string& why) {
   throw std::invalid_argument(
       "cannot copy shape " + as_tuple({problem.lengths, problem.lengths + problem.rank}) + " of " +
@@ -99,6 +102,7 @@ struct Planner::State {
     auto plan = std::make_shared<Plan>();
     plan->backend = backend;
     plan->bytes = checked_bytes(problem);
+    plan->held_bytes = kBytesBesideTables;
     if (plan->bytes == 0) return plan;
 
     const Layout layout = simplify(problem);
@@ -107,6 +111,7 @@ struct Planner::State {
           (backend->target == PYCK_TARGET_CPU ? cpu::plan : cuda::plan)(layout, machine);
       plan->instance = launch.instance;
       plan->argument = std::move(launch.argument);
+      plan->held_bytes += launch.table_bytes;
     } catch (const TooManyTiles&) {
       refuse(problem, "that is too many tiles for one call. Copy it in slices");
     }
@@ -115,10 +120,17 @@ struct Planner::State {
     return plan;
   }
 
+  void forget_oldest() noexcept {
+    held_bytes -= newest_first.back().plan->held_bytes;
+    by_key.erase(newest_first.back().key);
+    newest_first.pop_back();
+  }
+
   const pyck_backend* backend;
   pyck_machine machine;
   std::list<Entry> newest_first;
   std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key;
+  int64_t held_bytes = 0;
 };
 
 Planner::Planner(const pyck_backend* backend, std::int32_t device)
@@ -145,10 +157,10 @@ std::shared_ptr<const Plan> Planner::plan(const CopyProblem& problem) {
   }
 
   entries.push_front({std::string(key.text()), state_->make_plan(problem)});
+  state_->held_bytes += entries.front().plan->held_bytes;
   by_key.emplace(entries.front().key, entries.begin());
-  if (entries.size() > kCapacity) {
-    by_key.erase(entries.back().key);
-    entries.pop_back();
+  while (entries.size() > kCapacity || (entries.size() > 1 && state_->held_bytes > kMaxHeldBytes)) {
+    state_->forget_oldest();
   }
   return entries.front().plan;
 }
@@ -158,5 +170,9 @@ const pyck_backend& Planner::backend() const noexcept { return *state_->backend;
 const pyck_machine& Planner::machine() const noexcept { return state_->machine; }
 
 std::size_t Planner::cached_plans() const noexcept { return state_->newest_first.size(); }
+
+void Planner::forget_plans() noexcept {
+  while (!state_->newest_first.empty()) state_->forget_oldest();
+}
 
 }  // namespace pyck

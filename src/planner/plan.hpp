@@ -21,7 +21,8 @@ struct Plan {
   std::shared_ptr<const void> argument;
   std::int64_t src_shift = 0;  ///< bytes from the problem's pointers to the instance's
   std::int64_t dst_shift = 0;
-  std::int64_t bytes = 0;  ///< written by one run
+  std::int64_t bytes = 0;       ///< written by one run
+  std::int64_t held_bytes = 0;  ///< about how much memory the plan itself takes
 
   /// Requires: source and destination share no byte.
   pyck_status run(const void* src, void* dst, const pyck_queue& queue) const noexcept {
@@ -39,6 +40,7 @@ struct Plan {
 class Planner {
  public:
   static constexpr std::size_t kCapacity = 512;
+  static constexpr std::int64_t kMaxHeldBytes = 16 << 20;
 
   /// Throws std::runtime_error if the back end cannot describe the device.
   Planner(const pyck_backend* backend, std::int32_t device);
@@ -51,6 +53,7 @@ class Planner {
   const pyck_backend& backend() const noexcept;
   const pyck_machine& machine() const noexcept;
   std::size_t cached_plans() const noexcept;
+  void forget_plans() noexcept;
 
  private:
   struct State;

@@ -13,6 +13,7 @@ namespace pyck {
 struct Launch {
   std::int32_t instance;
   std::shared_ptr<const void> argument;
+  int64_t table_bytes = 0;  ///< that the argument points to
 };
 
 /// The most bytes that a plan can move: tiles are counted in 31 bits.

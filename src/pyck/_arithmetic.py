@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from pyck import _casts, _ext, _moves
+from pyck._caches import memoised
 from pyck._ext import Node, Step
 from pyck._forms import (
     BOOL,
-    CACHE_SIZE,
     DType,
     Form,
     form_of,
@@ -37,14 +37,18 @@ def where(condition: Value, if_true: Value, if_false: Value) -> Node:
 
 
 def truth(value: Value) -> Node:
-    return _casts.astype(value, BOOL) if isinstance(value, Node) else scalar(np.bool_(value))
+    return _casts.astype(value, BOOL) if isinstance(value, Node) else _number(value, BOOL)
 
 
 def converted(value: Value, dtype: DType) -> Node:
     """The value as arithmetic on `dtype` holds it."""
     if not isinstance(value, Node):
-        value = scalar(_casts.working_dtype(dtype).type(value))
+        value = _number(value, _casts.working_dtype(dtype))
     return value.then(_casts.working_steps(value.form, dtype))
+
+
+def _number(value: complex, dtype: DType) -> Node:
+    return scalar(_ext.in_standard_float_mode(dtype.type, value))
 
 
 def promoted(like: np.ufunc, *operands: Value) -> list[Node]:
@@ -57,13 +61,13 @@ def typing_of(value: Value) -> Typing:
     return value.form if isinstance(value, Node) else type(value)
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def loop_of(ufunc: np.ufunc, *typings: Typing) -> tuple[DType, ...]:
     """The dtypes of the operands, and then of the result."""
     return ufunc.resolve_dtypes((*_dtypes_to_promote(typings, ufunc.__name__), None))
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def common_dtype(name: str, *typings: Typing) -> DType:
     dtypes = _dtypes_to_promote(typings, name)
     try:
@@ -88,7 +92,7 @@ def _dtypes_to_promote(typings: Sequence[Typing], name: str) -> list[Any]:
     ]
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def _recipe(operation: str, like: np.ufunc, *typings: Typing) -> Recipe:
     *dtypes, result = loop_of(like, *typings)
     held = _casts.working_dtype(dtypes[0]).name
@@ -108,7 +112,7 @@ def apply(operation: str, like: np.ufunc, *operands: Value) -> Node:
     return rule(operation, like)(*operands)
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def _where_recipe(condition: Typing, *choices: Typing) -> Recipe:
     dtype = common_dtype("where", *choices)
     step, preparations = _recipe_in("where", (condition, *choices), (BOOL, dtype, dtype), dtype)

@@ -1,13 +1,12 @@
 """Changes of dtype: the explicit ones, which round, and those on the way into arithmetic."""
 
-import functools
 import warnings
 
 from numpy.exceptions import ComplexWarning
 
+from pyck._caches import memoised
 from pyck._ext import Node, Step
 from pyck._forms import (
-    CACHE_SIZE,
     FLOAT32,
     DType,
     Form,
@@ -30,7 +29,7 @@ def astype(node: Node, dtype: DType, saturate: bool = False) -> Node:
     return node.then(steps)
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def _astype_steps(form: Form, dtype: DType, saturate: bool) -> tuple[Step, ...]:
     if form.dtype == form.held == dtype and not saturate:
         return ()
@@ -51,7 +50,7 @@ def working_dtype(dtype: DType) -> DType:
     return FLOAT32 if is_narrow_float(dtype) else dtype
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def working_steps(form: Form, dtype: DType) -> tuple[Step, ...]:
     """Takes a node into arithmetic on `dtype`, with no rounding to a narrow float."""
     return _conversion(form, form.with_dtype(dtype, working_dtype(dtype)), False)

@@ -33,7 +33,7 @@ def show_config() -> None:
     for name, describe in (("cpu", _describe_cpu), ("cuda", _describe_cuda)):
         try:
             print(f"{name}: {describe()}")
-        except (RuntimeError, ValueError) as error:
+        except (RuntimeError, ValueError, MemoryError) as error:
             print(f"{name}: unavailable: {error}")
     print(f"headers: {get_include()}")
 
@@ -49,5 +49,8 @@ def _describe_cpu() -> str:
 
 def _describe_cuda() -> str:
     backend = _loader.cuda()
-    devices = [f"  device {i}: {backend.device(i).describe()}" for i in range(backend.device_count)]
-    return "\n".join([f"{backend.name}, built by {backend.compiler}", *devices])
+    lines = [f"{backend.name}, built by {backend.compiler}"]
+    for device in map(backend.device, range(backend.device_count)):
+        why = _loader.why_unusable(device)
+        lines.append(f"  device {device.index}: {device.describe()}" + (f": {why}" if why else ""))
+    return "\n".join(lines)

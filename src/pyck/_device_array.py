@@ -8,6 +8,7 @@ import numpy as np
 from pyck import _cuda_array_interface, _dlpack
 from pyck._dtypes import as_numpy_dtype
 from pyck._ext import Device, Operand
+from pyck._readers import Readers
 from pyck._streams import LEGACY_DEFAULT, checked_handle
 from pyck._transfer import download
 
@@ -70,7 +71,7 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        self._operand.owner.exported = True
+        _note_readers(self._operand, self._device)
         return _cuda_array_interface.produce(self._operand)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -103,8 +104,14 @@ class DeviceArray:
             device.move(self._operand, operand, LEGACY_DEFAULT)
         if consumer != LEGACY_DEFAULT and not device.is_capturing(consumer):
             device.order_streams(LEGACY_DEFAULT, consumer)
-        operand.owner.exported = True
+        _note_readers(operand, device)
         return _dlpack.produce(operand, max_version, copied=bool(copy))
+
+
+def _note_readers(operand: Operand, device: Device) -> None:
+    memory = operand.owner
+    memory.readers = memory.readers or Readers(device)
+    memory.readers.add_current()
 
 
 def wrap(operand: Operand) -> DeviceArray:

@@ -6,10 +6,12 @@ from typing import Any
 from pyck import _ext, _loader
 from pyck._dtypes import as_numpy_dtype
 from pyck._ext import Device, Operand
-from pyck._streams import LEGACY_DEFAULT
+from pyck._streams import LEGACY_DEFAULT, current_streams, refuse_legacy_in_capture
 
 CPU, CUDA, PINNED_HOST, MANAGED = 1, 2, 3, 13
 NO_SYNCHRONIZATION = -1
+NO_AMD = "pyck does not support AMD GPUs, only the CPU and CUDA"
+_ROCM = 10
 
 # (code, bits, lanes) by the name that NumPy or ml_dtypes gives the type.
 _ITEM_TYPES = {
@@ -44,11 +46,17 @@ def consume(producer: Any, stream: int, *, writing: bool, in_capture: int | None
         stream, argument = 0, NO_SYNCHRONIZATION
     else:
         stream = stream or LEGACY_DEFAULT
+        if stream == LEGACY_DEFAULT and in_capture is not None:
+            # The producer may have it wait for torch's or CuPy's current stream.
+            refuse_legacy_in_capture(device, current_streams(device))
         argument = in_capture if device.is_capturing(stream) else stream
     try:
-        capsule = producer.__dlpack__(stream=argument, max_version=_ext.DLPACK_VERSION)
-    except TypeError:
-        capsule = producer.__dlpack__(stream=argument)
+        capsule = _capsule_of(producer, argument)
+    except Exception:
+        if argument is None:
+            raise
+        # Some producers, such as TensorFlow, take no stream. None means the legacy default one.
+        capsule, stream = _capsule_of(producer, None), stream and LEGACY_DEFAULT
     tensor = _ext.ConsumedCapsule(capsule)
     if _device_at(tensor.device) is not device:
         raise BufferError(f"__dlpack_device__ disagrees with the capsule's device {tensor.device}")
@@ -64,6 +72,13 @@ def consume(producer: Any, stream: int, *, writing: bool, in_capture: int | None
     operand.read_only = tensor.read_only
     operand.borrowed = True
     return operand
+
+
+def _capsule_of(producer: Any, stream: int | None) -> object:
+    try:
+        return producer.__dlpack__(stream=stream, max_version=_ext.DLPACK_VERSION)
+    except TypeError:
+        return producer.__dlpack__(stream=stream)
 
 
 def item_type_of(operand: Operand) -> tuple[int, int, int]:
@@ -92,6 +107,8 @@ def _device_at(location: Any) -> Device | None:
         return None
     if kind in (CUDA, MANAGED):
         return _loader.cuda().device(index)
+    if kind == _ROCM:
+        raise BufferError(f"the array is on DLPack device type {kind}, which is ROCm: {NO_AMD}")
     raise BufferError(
         f"the array is on DLPack device type {kind}, but pyck serves only the CPU and CUDA"
     )

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+# torch's other names for its dtypes. NumPy lacks some, and gives others a different meaning.
+_TORCH_ALIASES = {"torch.float": "float32", "torch.int": "int32", "torch.cfloat": "complex64"}
+
 
 def as_numpy_dtype(dtype: np.dtype[Any] | str) -> np.dtype[Any]:
     """Resolves the name of a NumPy or an ml_dtypes type."""
@@ -23,7 +26,7 @@ def _parse_name(dtype: Any) -> np.dtype[Any]:
     try:
         parsed: np.dtype[Any] = np.dtype(dtype)
     except (TypeError, SyntaxError):  # NumPy reads some strings as Python.
-        return _named(str(dtype).removeprefix("torch."))
+        return _named(_TORCH_ALIASES.get(str(dtype)) or str(dtype).removeprefix("torch."))
     return parsed
 
 

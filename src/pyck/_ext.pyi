@@ -1,16 +1,31 @@
 from collections.abc import Callable, Sequence
-from typing import Any, final
+from typing import Any, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyck._forms import Form, StepKind
 from pyck._patterns import Recipe
+from pyck._readers import Readers
 from pyck._stages import Stage
 
 __version__: str
 ABI_VERSION: int
 DLPACK_VERSION: tuple[int, int]
+
+_Result = TypeVar("_Result")
+
+CACHE_CLEARERS: list[Callable[[], None]]  # one for each cache that Python holds
+
+def drop_caches() -> None: ...
+def making_room(function: Callable[..., _Result], /, *arguments: Any) -> _Result:
+    """Calls it, and again after a MemoryError, with the caches dropped. It must write nothing."""
+
+def in_standard_float_mode(function: Callable[..., _Result], /, *arguments: Any) -> _Result:
+    """Calls it while this thread rounds to nearest and keeps subnormals."""
+
+def when_done(device: Device, stream: int, action: Callable[[], object], /) -> None:
+    """Calls `action` once the work now on the stream is done, on another thread if need be."""
 
 @final
 class Operand:
@@ -78,6 +93,8 @@ class Backend:
     name: str
     compiler: str
     device_count: int
+    architectures: str  # see device_runtime.h
+    driver_version: tuple[int, int]
     disabled_because: str | None  # once set, every use raises it
 
     def __init__(self, table: int, /) -> None: ...
@@ -104,12 +121,17 @@ class Device:
     def transfer(self, source: int, destination: int, size: int, stream: int, /) -> None: ...
     def order_streams(self, earlier: int, later: int, /) -> None: ...
     def is_capturing(self, stream: int, /) -> bool: ...
+    def would_disturb_capture(self, stream: int, /) -> bool:
+        """As `is_capturing`, and true of the legacy stream while a blocking one captures."""
+    def trim(self) -> None: ...
     def record_event(self, stream: int, /) -> int: ...
     def finish_event(self, event: int, /) -> None: ...
 
 @final
 class DeviceMemory:
-    exported: bool  # in use on streams that we do not know, so freeing it waits for the device
+    """Freed in the order of its stream, without waiting. A capture may postpone that."""
+
+    readers: Readers | None  # whose streams' work must also come first
 
 @final
 class ConsumedCapsule:
@@ -190,7 +212,7 @@ def packed_addresses(groups: list[list[Operand]], columns: int, rows: int, /) ->
 
 def overlaps_itself(operand: Operand, /) -> bool: ...
 def may_overlap(first: Operand, second: Operand, same_items_count: bool = True, /) -> bool:
-    """Whether the two share a byte, or that cannot be ruled out. Their shapes may differ."""
+    """Whether the two share a byte, or that cannot be ruled out. `second` is to be written."""
 
 def make_capsule(
     operand: Operand,
@@ -206,6 +228,9 @@ def unpack_ndarray(array: NDArray[Any], /) -> Operand: ...
 def unpack_ndarray_out(array: NDArray[Any], /) -> Operand: ...
 def allocate_ndarray(like: Operand, dtype: np.dtype[Any], fortran: bool, /) -> Operand:
     """Its owner is the ndarray."""
+
+def allocate_host_bytes(like: Operand, /) -> Operand:
+    """C-contiguous room for items of any dtype."""
 
 class Adapter:
     """Reads one library's arrays and makes its results.
@@ -286,8 +311,9 @@ class Step:
     kind: StepKind
     form: Form  # of its result
     detail: Any
+    held_bytes: int  # about how much memory it takes
 
-    def __init__(self, kind: StepKind, form: Form, detail: Any, /) -> None: ...
+    def __init__(self, kind: StepKind, form: Form, detail: Any, held_bytes: int, /) -> None: ...
 
 @final
 class Node:
@@ -299,6 +325,7 @@ class Node:
     value: bytes | None  # of a scalar
     first: Source  # the array that decides its device and library; unset if `form.constant`
     anchored: bool  # it is more than host scalars and 0-d host arrays, which suit any device
+    epoch: int  # what `next_epoch` had last returned when it was made
 
     def then(self, steps: tuple[Step, ...], /) -> Node:
         """Applies steps of one operand in turn."""
@@ -306,6 +333,7 @@ class Node:
 def input_node(step_for: Callable[..., Step], array: Any, library: Adapter, /) -> Node:
     """Its step is `step_for(shape, dtype)`."""
 
+def next_epoch() -> int: ...
 def scalar_node(step: Step, value: bytes, /) -> Node: ...
 def combine(
     step: Step,
@@ -325,9 +353,16 @@ class Rule:
     def __call__(self, first: Node | complex, second: Node | complex = ..., /) -> Node: ...
 
 class ViewBase:
-    _node: Node
+    """Views that NumPy would make on the same elements have one base."""
 
-    def __init__(self, node: Node, /) -> None: ...
+    _node: Node  # Reading it first calls the base's `_on_use`, once.
+    _base: ViewBase
+    _is_array: bool  # it stands for a caller's array, and not for a copy or a result
+    _on_use: Callable[[], None] | None
+
+    def __init__(
+        self, node: Node, shared: ViewBase | None = None, is_array: bool = False, /
+    ) -> None: ...
 
 def viewed(
     values: tuple[Any, ...],
@@ -372,6 +407,7 @@ class FusedPlan:
     """See fused_plan.hpp. Its operands must have the key of those that it was made for."""
 
     has_kernels: bool
+    held_bytes: int
 
     def __init__(self, expression: Expression, device: Device, /) -> None: ...
     def describe(self) -> str: ...
@@ -415,10 +451,10 @@ class Runner:
     def __init__(
         self,
         *,
-        plans: dict[bytes, tuple[FusedPlan, object]],
+        plans: dict[bytes, tuple[FusedPlan, list[Step], int]],
         cpu: Callable[[], Device],
         restate: Callable[[Job], Job | None],
-        make_entry: Callable[[Job, Device], tuple[FusedPlan, object]],
+        make_entry: Callable[[Job, Device], tuple[FusedPlan, list[Step], int]],
         load_kernels: Callable[[FusedPlan, Device], None],
         run_in_order: Callable[[Device, list[Operand], int, Callable[[], None]], None],
         run_via_temporaries: Callable[[Job, list[int]], None],

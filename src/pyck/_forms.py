@@ -12,6 +12,7 @@ from typing import Any, Literal, final
 import numpy as np
 
 from pyck import _ext
+from pyck._caches import CACHE_SIZE, charge, memoised
 from pyck._dtypes import as_numpy_dtype
 from pyck._ext import Node, Step
 
@@ -22,9 +23,11 @@ Shape = tuple[int, ...]
 # A "relabel" changes the form of a node but not its value.
 StepKind = Literal["input", "scalar", "apply", "reindex", "broadcast", "relabel"]
 
-CACHE_SIZE = 4096
 MAX_RANK = 64
 MAX_BYTES = 2**62
+
+# About what a form, a field of its dtype, a step or a transform of its stage takes in the caches.
+_BYTES_PER_ITEM = 400
 
 BOOL = np.dtype(np.bool_)
 FLOAT32 = np.dtype(np.float32)
@@ -57,6 +60,7 @@ class Form:
         self.constant = constant
         self.engine_type = engine_type_of(held)
         self.nbytes = math.prod(shape) * dtype.itemsize
+        charge(_BYTES_PER_ITEM * (1 + len(dtype.names or ())) + 32 * len(shape))
 
     def with_shape(self, shape: Shape) -> "Form":
         return form_of(shape, self.dtype, self.held, False)
@@ -65,7 +69,7 @@ class Form:
         return form_of(self.shape, dtype, dtype if held is None else held, self.constant)
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def form_of(shape: Shape, dtype: DType, held: DType, constant: bool) -> Form:
     # Dtypes that differ only in metadata are equal, so one caller's would reach another's results.
     if dtype.metadata and dtype.kind in "biufcSUMm":
@@ -73,18 +77,20 @@ def form_of(shape: Shape, dtype: DType, held: DType, constant: bool) -> Form:
     return Form(shape, dtype, held, constant)
 
 
-@functools.lru_cache(4 * CACHE_SIZE)
+@functools.partial(memoised, size=4 * CACHE_SIZE)
 def step_of(kind: StepKind, form: Form, detail: Hashable) -> Step:
-    return Step(kind, form, detail)
+    held_bytes = _BYTES_PER_ITEM * (1 + len(detail) if isinstance(detail, tuple) else 1)
+    charge(held_bytes)
+    return Step(kind, form, detail, held_bytes)
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def input_step(shape: Shape, given: DType | str) -> Step:
     dtype = as_numpy_dtype(given)
     return step_of("input", form_of(shape, dtype, dtype, False), None)
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def scalar_step(dtype: DType) -> Step:
     return step_of("scalar", form_of((), dtype, dtype, True), None)
 
@@ -93,7 +99,7 @@ def scalar(value: np.generic) -> Node:
     return _ext.scalar_node(scalar_step(value.dtype), value.tobytes())
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def engine_type_of(dtype: DType) -> str | None:
     return dtype.name if dtype.names is None and dtype.name in _ext.DATA_TYPES else None
 

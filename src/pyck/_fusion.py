@@ -1,23 +1,21 @@
 """The functions that make, evaluate and explain views."""
 
-import contextvars
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pyck import _dask, _descriptors, _evaluate, _ext, _ufuncs, ops
+from pyck import _assignment, _dask, _descriptors, _evaluate, _ext, _ufuncs, ops
 from pyck._dtypes import parse_dtype
 from pyck._ext import Node, Source
 from pyck._forms import input_step
 from pyck._libraries import ADAPTERS
-from pyck._plain import is_dask
-from pyck._sources import is_array, read_array
+from pyck._plain import is_array, is_dask, warn_of_whole_read
+from pyck._sources import read_array
 from pyck._view import View, destination_of, evaluate_node, node_of, operand_of, values_of
 
 _OPS = tuple(getattr(ops, name) for name in ops.__all__)
-_is_fusing = contextvars.ContextVar("pyck is in a fused function", default=False)
 
 
 def view(x: Any, descriptor: Any = None) -> View:
@@ -28,8 +26,12 @@ def view(x: Any, descriptor: Any = None) -> View:
         descriptor: A `pyck.ck` tensor descriptor. If given, `x` is a flat buffer, and the view's
             element `i` is `x[descriptor.offset(i)]`, or zero where that index is not valid.
     """
+    if type(x) not in ADAPTERS:
+        warn_of_whole_read(x, stacklevel=3)
     node = node_of(x)
-    return View(node if descriptor is None else _descriptors.read_through(node, descriptor))
+    if descriptor is not None:
+        node = _descriptors.read_through(node, descriptor)
+    return View(node, x) if type(x) is View else View(node, None, is_array(x))
 
 
 def evaluate(*views: Any, out: Any = None, stream: Any = None) -> tuple[Any, ...]:
@@ -122,33 +124,48 @@ def _call_fused(
     if kwargs:
         kwargs = dict(zip(kwargs, arguments[len(args) :], strict=True))
         del arguments[len(args) :]
-    is_nested = _is_fusing.get() and out is None and stream is None and View in map(type, values)
-    token = _is_fusing.set(True)
+    outer = _assignment.writes.get()
+    is_nested = outer is not None and out is None and stream is None and View in map(type, values)
+    writes = [] if outer is None else outer
+    token = _assignment.writes.set(writes)
     try:
         returned = function(*arguments, **kwargs)
+    except MemoryError:
+        _ext.drop_caches()
+        raise
     finally:
-        _is_fusing.reset(token)
-    if isinstance(returned, (tuple, list)):
-        nodes = [_returned(function, each) for each in returned]
-        return tuple(map(View, nodes)) if is_nested else _evaluate_all(nodes, out, stream, first)
+        _assignment.writes.reset(token)
+    is_several = isinstance(returned, (tuple, list))
     if is_nested:
-        return View(_returned(function, returned))
+        views = [_as_view(function, each) for each in (returned if is_several else (returned,))]
+        return tuple(views) if is_several else views[0]
+    if is_several:
+        nodes = [_as_view(function, each)._node for each in returned]
+    else:
+        nodes = [_as_view(function, returned)._node]
+    if writes:
+        _assignment.check_reads(nodes, writes)
+    if is_several:
+        return _evaluate_all(nodes, out, stream, first)
     if type(out) is tuple:
-        return _evaluate_all([_returned(function, returned)], out, stream, first)[0]
-    return evaluate_node(_returned(function, returned), out, stream, first=first)
+        return _evaluate_all(nodes, out, stream, first)[0]
+    return evaluate_node(nodes[0], out, stream, first=first)
 
 
 def _as_argument(value: Any) -> Any:
     """For a value whose type has no adapter yet."""
     converts = hasattr(type(value), "__array__") and not isinstance(value, (View, np.generic))
-    return View(operand_of(value)) if converts or is_array(value) else value
+    if not (converts or is_array(value)):
+        return value
+    warn_of_whole_read(value, stacklevel=5)
+    return View(operand_of(value), None, True)
 
 
-def _returned(function: Callable[..., Any], value: Any) -> Node:
+def _as_view(function: Callable[..., Any], value: Any) -> View:
     if type(value) is View:
-        return value._node
+        return value
     if is_array(value) or isinstance(value, np.generic):
-        return read_array(value)
+        return View(read_array(value), None, True)
     raise TypeError(
         f"{getattr(function, '__name__', function)} must return a view or a tuple of views, "
         f"but returned {value!r}"

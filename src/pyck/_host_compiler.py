@@ -12,9 +12,9 @@ from pathlib import Path
 OPTIONS = ("-std=c++17", "-O0", "-ffp-contract=off", "-DCK_EMULATE_CUDA", "-fPIC")
 
 
-def find() -> str | None:
+def find(driver_major: int) -> list[str]:
     path = shutil.which(os.environ.get("CXX", "c++"))
-    return path and os.path.abspath(path)
+    return [os.path.abspath(path)] if path else []
 
 
 def compile_source(path: str, source: str, architecture: int, include: str) -> bytes:

@@ -1,32 +1,41 @@
 """What a job seldom needs: a new plan, its kernels, a restatement in words, or temporaries."""
 
 import collections
+import contextlib
 
 from pyck import _ext, _loader, _lowering, _words
-from pyck._ext import Device, FusedPlan, Job, Node, Operand, Place
-from pyck._sources import read_operand
+from pyck._ext import Device, FusedPlan, Job, Node, Operand, Place, Step
+from pyck._sources import read_array
 from pyck._streams import run_in_order
 
 PLAN_CAPACITY = 512
+MAX_PLAN_BYTES = 32 << 20
 
-# A key holds the addresses of steps, so its entry keeps them alive.
-_plans: collections.OrderedDict[bytes, tuple[FusedPlan, object]] = collections.OrderedDict()
+# A plan, the steps whose addresses its key holds, and about how much memory those take together.
+Entry = tuple[FusedPlan, list[Step], int]
+
+_plans: collections.OrderedDict[bytes, Entry] = collections.OrderedDict()
+_ext.CACHE_CLEARERS.append(_plans.clear)
 
 
 def _run_via_temporaries(job: Job, endangered: list[int]) -> None:
     """Acts as if every input were read before those outputs were written."""
+    for each in _ext.making_room(_jobs_via_temporaries, job, endangered):
+        runner.run(each, False)
+
+
+def _jobs_via_temporaries(job: Job, endangered: list[int]) -> list[Job]:
     place, outputs, chains = job.place, list(job.outputs), list(job.chains)
     copies = []
     for k in endangered:
         outputs[k], chains[k] = _temporary_for(job.roots[k], place), ()
-        temporary = read_operand(outputs[k])
+        temporary = read_array(outputs[k])
         copies.append(runner.planned(place, [temporary], [job.outputs[k]], [job.chains[k]]))
     jobs = [runner.planned(place, job.roots, outputs, chains), *copies]
     if place.device is not None:
         for each in jobs:  # So that none can fail after another has written.
             _load_kernels(each.plan, place.device)
-    for each in jobs:
-        runner.run(each, False)
+    return jobs
 
 
 def _in_words(job: Job) -> Job | None:
@@ -44,8 +53,7 @@ def _in_words(job: Job) -> Job | None:
     return None if roots == job.roots else Job(job.place, roots, outputs, chains)
 
 
-def _make_entry(job: Job, device: Device) -> tuple[FusedPlan, object]:
-    """Makes room for it in the cache too."""
+def _make_entry(job: Job, device: Device) -> Entry:
     for operand in filter(_is_misaligned, job.inputs + job.outputs):
         raise ValueError(
             f"arithmetic and casts on {device} need items that are aligned to their size, but "
@@ -53,9 +61,18 @@ def _make_entry(job: Job, device: Device) -> tuple[FusedPlan, object]:
             f"{operand.strides}. Make an aligned one with pyck.copy."
         )
     plan = _lowering.plan_for(device, job.graph, job.roots, job.inputs, job.outputs, job.chains)
-    if len(_plans) >= PLAN_CAPACITY:
-        _plans.popitem(last=False)
-    return plan, ([node.step for node in job.graph.nodes], job.chains)
+    steps = [*(node.step for node in job.graph.nodes), *(s for chain in job.chains for s in chain)]
+    held_bytes = plan.held_bytes + sum(step.held_bytes for step in steps)
+    _evict_plans_for(held_bytes)
+    return plan, steps, held_bytes
+
+
+def _evict_plans_for(new_bytes: int) -> None:
+    """Drops the least recently used plans, until one more of that size is within the limits."""
+    total = new_bytes + sum(entry[2] for entry in list(_plans.values()))
+    with contextlib.suppress(KeyError):  # None is left.
+        while len(_plans) >= PLAN_CAPACITY or total > MAX_PLAN_BYTES:
+            total -= _plans.popitem(last=False)[1][2]
 
 
 def _temporary_for(root: Node, place: Place) -> Operand:
@@ -80,7 +97,7 @@ def _is_misaligned(operand: Operand) -> bool:
     return any(each % operand.item_bytes for each in (operand.data, *strides))
 
 
-runner = _ext.Runner(
+runner: _ext.Runner = _ext.Runner(
     plans=_plans,
     cpu=_loader.cpu,
     restate=_in_words,

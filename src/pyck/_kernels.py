@@ -5,54 +5,68 @@ import functools
 import hashlib
 import importlib
 import os
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from pyck import _disk_cache, _nvrtc
 from pyck._config import get_include
-from pyck._ext import Device
+from pyck._ext import Device, in_standard_float_mode
 
 _EMULATED = 0  # As an architecture.
-_NO_NVRTC = (
-    "this expression needs a CUDA kernel that is compiled at run time, but NVRTC 12 or later was "
-    "not found. Install it with: pip install nvidia-cuda-nvrtc (or nvidia-cuda-nvrtc-cu12, if "
-    "the driver is older than CUDA 13), or set CUDA_HOME to a CUDA toolkit."
-)
-_CHECK_NVRTC = "Check that {} suits this GPU, and is not of a later major version than the driver."
+_NEWEST_DRIVER = 99  # As a major version.
+
+# NVRTC recurses deeply, and the caller's stack may be small.
+_COMPILER_STACK_BYTES = 16 << 20
 
 # How many kernels this process has "compiled", and how many it has "read" from the disk.
 counts: collections.Counter[str] = collections.Counter()
 
-# By architecture and source. A kernel is never unloaded, since a CUDA graph may hold it.
+# By architecture and the source's digest. A kernel is never unloaded: a CUDA graph may hold it.
 _loaded: dict[tuple[int, str], int] = {}
+
+_starting_threads = threading.Lock()
 
 
 def kernels_for(device: Device, requests: Sequence[tuple[str, bool]]) -> list[int]:
     """A handle for each (source, required), or 0 for an optional one that cannot be compiled."""
     architecture = device.architecture()
-    missing = {source for source, _ in requests if (architecture, source) not in _loaded}
-    is_required = any(required and source in missing for source, required in requests)
-    compiler = _compiler_for(architecture)
-    if missing and (path := compiler.find()):
+    keys = {source: (architecture, _disk_cache.key_of(source)) for source, _ in requests}
+    missing = {source for source, key in keys.items() if key not in _loaded}
+    compiler, driver = _compiler_for(architecture), device.backend.driver_version[0]
+    failures = []
+    for path in compiler.find(driver) if missing else ():
         try:
             for source, image in images_of(compiler, path, architecture, missing).items():
                 loadable = compiler.entry_point(image) if architecture == _EMULATED else image
-                _loaded[architecture, source] = device.load_kernel(loadable)
+                _loaded[keys[source]] = device.load_kernel(loadable)
+            break
         except RuntimeError as error:
-            if is_required:
-                raise RuntimeError(f"{error}\n{_CHECK_NVRTC.format(path)}") from None
-            warnings.warn(f"pyck uses a slower kernel: {error}", RuntimeWarning, stacklevel=2)
-    elif is_required:
-        raise RuntimeError(_NO_NVRTC)
-    return [_loaded.get((architecture, source), 0) for source, _ in requests]
+            failures.append(f"{path}: {error}")
+    else:
+        if any(required and keys[source] not in _loaded for source, required in requests):
+            raise RuntimeError("\n".join([*failures, _advice(driver, bool(failures))]))
+        if failures:
+            warnings.warn(f"pyck uses a slower kernel: {failures[0]}", RuntimeWarning, stacklevel=2)
+    return [_loaded.get(keys[source], 0) for source, _ in requests]
+
+
+def _advice(driver: int, found_one: bool) -> str:
+    package = "nvidia-cuda-nvrtc-cu12" if driver == 12 else "nvidia-cuda-nvrtc"
+    lack = "no copy of NVRTC could build it" if found_one else "no suitable NVRTC was found"
+    return (
+        f"this expression needs a CUDA kernel that is compiled at run time, but {lack}. It must be "
+        f"version 12 or later, and no later than the driver's CUDA {driver}. Install it with: "
+        f"pip install --upgrade {package}, or set CUDA_HOME to a CUDA toolkit."
+    )
 
 
 def compile_with_nvrtc(source: str, architecture: str = "sm_90") -> bytes:
     """Needs no GPU, and uses no cache. For tests."""
-    if (path := _nvrtc.find()) is None:
-        raise RuntimeError(_NO_NVRTC)
-    return _nvrtc.compile_source(path, source, int(architecture.removeprefix("sm_")), get_include())
+    for path in _nvrtc.find(_NEWEST_DRIVER):
+        return _nvrtc.compile_source(path, source, int(architecture[3:]), get_include())
+    raise RuntimeError("no NVRTC was found")
 
 
 def images_of(
@@ -66,28 +80,34 @@ def images_of(
     counts["read"] += len(images)
 
     def build(source: str) -> None:
-        images[source] = compiler.compile_source(path, source, architecture, include)
+        arguments = path, source, architecture, include
+        images[source] = in_standard_float_mode(compiler.compile_source, *arguments)
         _disk_cache.store(keys[source], images[source])
 
-    missing = sources - images.keys()
-    if len(missing) > 1:
-        _try_in_parallel(build, missing)
+    if missing := sources - images.keys():
+        _call_on_large_stacks(build, missing)
     for source in missing - images.keys():
         build(source)
     counts["compiled"] += len(missing)
     return images
 
 
-def _try_in_parallel(build: Callable[[str], None], sources: set[str]) -> None:
-    """Leaves some unbuilt if there is no room for a thread."""
+def _call_on_large_stacks(build: Callable[[str], None], sources: set[str]) -> None:
+    """In parallel. Leaves some unbuilt if there is no room for a thread."""
     from concurrent.futures import ThreadPoolExecutor  # Slow to import.
 
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0)), "pyck-compile") as pool:
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)), "pyck-compile")
+    with _starting_threads:
+        usual = threading.stack_size(_COMPILER_STACK_BYTES)
         try:
             results = pool.map(build, sources)
         except RuntimeError:
+            pool.shutdown(cancel_futures=True)
             return
-        list(results)
+        finally:
+            threading.stack_size(usual)
+    pool.shutdown(wait=False)  # So that Ctrl-C need not wait for the compiler.
+    list(results)
 
 
 def _compiler_for(architecture: int) -> ModuleType:

@@ -3,9 +3,11 @@
 import contextlib
 import ctypes
 import os
+import re
 from collections.abc import Iterator
 
-from pyck import _ext
+from pyck import _ext, _shared_libraries
+from pyck._cuda_images import why_not_runnable
 from pyck._threads import get_num_threads
 
 # Beside the extension, which an editable install keeps apart from the Python sources.
@@ -14,6 +16,7 @@ PACKAGE_FOLDER = os.path.dirname(os.path.abspath(_ext.__file__))
 _X86_LEVELS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
 _CPU_LEVELS = (*_X86_LEVELS, "neon")
 _CUDA_LIBRARIES = ("cuda", "cuda-emulation")
+_REINSTALL = "reinstall pyck"
 
 _opened: dict[str, _ext.Backend] = {}
 _cpu: _ext.Device | None = None
@@ -113,12 +116,27 @@ def _open_cuda(name: str) -> _ext.Backend:
             f"pyck was built without its {name} back end. "
             "Reinstall it from source with nvcc on PATH."
         )
+    _shared_libraries.load(library_path(name), _REINSTALL)  # Its errors are not the GPU's.
     try:
-        return _open(name)
+        backend = _open(name)
     except RuntimeError as error:
         raise RuntimeError(
             f"pyck cannot use CUDA: {error}. Check that nvidia-smi shows a GPU."
         ) from None
+    reasons = [why_unusable(backend.device(index)) for index in range(backend.device_count)]
+    if all(reasons):
+        raise RuntimeError(f"pyck cannot use CUDA: {reasons[0]}")
+    return backend
+
+
+def why_unusable(device: _ext.Device) -> str | None:
+    backend = device.backend
+    if not (nvcc := re.match(r"nvcc (\d+)\.(\d+)", backend.compiler)):
+        return None  # The emulation.
+    toolkit = int(nvcc[1]), int(nvcc[2])
+    return why_not_runnable(
+        backend.architectures, toolkit, backend.driver_version, device.architecture()
+    )
 
 
 def _open(name: str) -> _ext.Backend:
@@ -126,16 +144,16 @@ def _open(name: str) -> _ext.Backend:
         return _opened[name]
     path = library_path(name)
     try:
-        get_backend = ctypes.CDLL(path).pyck_get_backend
-    except (OSError, AttributeError) as error:
-        raise RuntimeError(f"cannot load {path} ({error}); reinstall pyck") from None
+        get_backend = _ext.making_room(_shared_libraries.load, path, _REINSTALL).pyck_get_backend
+    except AttributeError as error:
+        raise RuntimeError(f"cannot load {path} ({error}); {_REINSTALL}") from None
     get_backend.restype = ctypes.c_void_p
     table = get_backend()
     version = ctypes.c_uint32.from_address(table).value
     if version != _ext.ABI_VERSION:
         raise RuntimeError(
             f"{path} has ABI version {version}, but this pyck needs {_ext.ABI_VERSION}; "
-            "reinstall pyck"
+            f"{_REINSTALL}"
         )
     # Threads may race to here. All get the same object, and no lock can be inherited by a fork.
     return _opened.setdefault(name, _ext.Backend(table))

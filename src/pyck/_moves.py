@@ -1,6 +1,5 @@
 """Permutes, reshapes, broadcasts, indexing and windows, as stages of CK transforms."""
 
-import functools
 import math
 import operator
 from collections.abc import Iterable
@@ -11,9 +10,9 @@ import numpy as np
 from numpy.exceptions import AxisError
 
 from pyck import _ext
+from pyck._caches import memoised, remembering
 from pyck._ext import Node, Step
-from pyck._forms import CACHE_SIZE, MAX_BYTES, Form, Shape, StepKind
-from pyck._remembering import remembering
+from pyck._forms import MAX_BYTES, Form, Shape, StepKind
 from pyck._stages import Link, Stage, along, passing, stage_steps
 
 Steps = tuple[Step, ...]
@@ -39,7 +38,7 @@ def permute(node: Node, axes: Any) -> Node:
     return node.then(_permute_steps(node.form, _ext.permutation(node.form.shape, axes)))
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def _permute_steps(form: Form, axes: tuple[int, ...]) -> Steps:
     stage = tuple(passing(form.shape[axis], axis, upper) for upper, axis in enumerate(axes))
     return stage_steps(form, [stage])
@@ -49,7 +48,7 @@ def reshape(node: Node, shape: Any) -> Node:
     return node.then(_reshape_steps(node.form, as_integers(shape, "a shape")))
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def _reshape_steps(form: Form, wanted: Shape) -> Steps:
     old, new = form.shape, _resolve_unknown_length(form.shape, wanted)
     form.with_shape(new)  # Refuses a shape that is past the limits.
@@ -114,7 +113,7 @@ def broadcast_into(node: Node, shape: Shape) -> Node:
     return node.then(broadcast_steps(node.form, shape, "broadcast"))
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def broadcast_steps(form: Form, shape: Shape, kind: StepKind) -> Steps:
     if not _broadcasts(form.shape, shape):
         raise ValueError(f"cannot broadcast shape {form.shape} to {shape}")
@@ -184,7 +183,7 @@ def _basic_index(item: Any) -> int | slice | EllipsisType | None:
     )
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def _index_steps(form: Form, picks: tuple[int | range | None, ...]) -> Steps:
     axes = enumerate(form.shape)
     cuts: list[Link] = []

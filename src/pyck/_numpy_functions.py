@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pyck import _arithmetic, _ufuncs
+from pyck._missing import missing
 from pyck._view import View, value_of
 
 _MISSING: Any = object()
@@ -17,7 +18,7 @@ _MISSING: Any = object()
 def call(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     ours = _FUNCTIONS.get(function)
     if ours is None:
-        raise TypeError(f"pyck has no {function.__name__}: evaluate the view first")
+        raise missing(function.__name__)
     try:
         return ours(*args, **kwargs)
     except TypeError:

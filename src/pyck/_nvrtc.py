@@ -10,6 +10,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from pyck import _shared_libraries
+
 # Arithmetic must give the bits that it gives on the CPU.
 OPTIONS = (
     "--std=c++17",
@@ -26,22 +28,23 @@ _OUT_OF_MEMORY = 1  # As an nvrtcResult.
 _PACKAGE_FOLDERS = ("nvidia/cu[0-9]*/lib", "nvidia/cuda_nvrtc/lib", "torch/lib")
 
 
-def find() -> str | None:
-    """The library's path, without loading it.
+def find(driver_major: int) -> Iterator[str]:
+    """The path of each copy whose code that driver can load. None is loaded to find that out.
 
-    A copy that is loaded already comes first, since it is known to suit the driver.
+    A copy that is loaded already comes first.
     """
+    seen = set()
     for path in _candidates():
         match = _LIBRARY_NAME.fullmatch(os.path.basename(path))
-        if match and int(match[1]) >= _OLDEST_MAJOR_VERSION and os.path.isfile(path):
-            return os.path.realpath(path)
-    return None
+        if match and _OLDEST_MAJOR_VERSION <= int(match[1]) <= driver_major:
+            path = os.path.realpath(path)
+            if os.path.isfile(path) and path not in seen:
+                seen.add(path)
+                yield path
 
 
 def _candidates() -> Iterator[str]:
-    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
-        lines = [line for line in maps if b"/libnvrtc" in line]
-        yield from (os.fsdecode(line[line.index(b"/") :].rstrip()) for line in lines)
+    yield from _shared_libraries.loaded_paths("libnvrtc")
     for folder in _folders():
         yield from sorted(glob.glob(os.path.join(folder, "libnvrtc*.so.*")), reverse=True)
 
@@ -92,10 +95,7 @@ def _load(path: str) -> ctypes.CDLL:
     for companion in glob.glob(os.path.join(folder, "libnvrtc-builtins.so.*")):
         with contextlib.suppress(OSError):
             ctypes.CDLL(companion)
-    try:
-        nvrtc = ctypes.CDLL(path)
-    except OSError as error:
-        raise RuntimeError(f"cannot load NVRTC ({error}); reinstall it") from None
+    nvrtc = _shared_libraries.load(path, "reinstall NVRTC")
     nvrtc.nvrtcGetErrorString.restype = ctypes.c_char_p
     return nvrtc
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pyck._ext import Node
+from pyck._caches import remembering
+from pyck._ext import Node, in_standard_float_mode
 from pyck._forms import DType, Form, Shape, engine_type_of, native
 from pyck._moves import is_sequence
 from pyck._plain import require_plain
-from pyck._remembering import remembering
 from pyck._stages import Stage, along, stage_steps, through
 
 _MODES = ("constant", "edge", "reflect", "wrap")
@@ -24,7 +24,7 @@ def pad(node: Node, pad_width: Any, mode: str, constant_values: Any) -> Node:
         raise ValueError(f"mode must be one of {', '.join(map(repr, _MODES))}, not {mode!r}")
     widths, pads = _checked_pads(form, pad_width)
     if mode == "constant":
-        return _pad_with_constants(node, widths, pads, constant_values)
+        return in_standard_float_mode(_pad_with_constants, node, widths, pads, constant_values)
     if type(constant_values) is not int or constant_values != 0:
         raise ValueError(f"constant_values={constant_values!r} has no use with mode {mode!r}")
     for axis in widths:

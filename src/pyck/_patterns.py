@@ -7,8 +7,9 @@ import operator
 from typing import Any
 
 from pyck import _moves
+from pyck._caches import charge, memoised
 from pyck._ext import Node
-from pyck._forms import CACHE_SIZE, MAX_RANK, Shape
+from pyck._forms import MAX_RANK, Shape
 
 # (parts, axes, moved parts, shape): split the array's axes into the parts, permute those by the
 # axes, and merge what that gives into the shape. No part has length 1.
@@ -30,8 +31,6 @@ def rearrange(node: Node, pattern: str, lengths: dict[str, Any]) -> Node:
 def _checked_length(name: str, length: Any) -> int:
     if isinstance(length, bool) or not hasattr(length, "__index__"):
         raise TypeError(f"the length of axis {name} must be an integer, not {length!r}")
-    if operator.index(length) < 0:
-        raise ValueError(f"the length of axis {name} is negative: {length}")
     return operator.index(length)
 
 
@@ -57,26 +56,31 @@ class _Recorder:
         return self
 
 
-@functools.lru_cache(CACHE_SIZE, typed=True)
+@functools.partial(memoised, typed=True)
 def _recipe(pattern: str, shape: Shape, /, **given: Any) -> Recipe:
     import einops.array_api  # Slow to import.
+
+    from pyck._pattern_error import PatternError
 
     if not isinstance(pattern, str):
         raise TypeError(f"the pattern must be a string, not {pattern!r}")
     lengths = {name: _checked_length(name, length) for name, length in given.items()}
     job = f"cannot rearrange shape {shape} by {pattern!r}, with lengths {lengths}"
+    for name in (name for name, length in lengths.items() if length < 0):
+        raise PatternError(f"{job}: the length of axis {name} is negative: {lengths[name]}")
     if pattern.count("->") != 1:
-        raise ValueError(f"{job}: the pattern must have one '->'")
+        raise PatternError(f"{job}: the pattern must have one '->'")
     record = _Recorder(shape)
     try:
         einops.array_api.rearrange(record, pattern, **lengths)
     except ZeroDivisionError:
-        raise ValueError(f"{job}: no length can be inferred beside a length of 0") from None
+        raise PatternError(f"{job}: no length can be inferred beside a length of 0") from None
     except (einops.EinopsError, AssertionError, LookupError) as error:
         why = str(error).rpartition("\n")[2].strip()  # The lines before it repeat the arguments.
-        raise ValueError(f"{job}: {why}") from None
+        raise PatternError(f"{job}: {why}") from None
     if math.prod(record.shape) != math.prod(shape) or len(record.shape) > MAX_RANK:
-        raise ValueError(f"{job}: the result would have shape {record.shape}")
+        raise PatternError(f"{job}: the result would have shape {record.shape}")
+    charge(len(job) + 100 * (len(shape) + len(record.shape)))
     if 0 in shape:
         return (0,), (0,), (0,), record.shape
     parts, axes = record.parts or _common_parts(shape, record.shape), record.axes

@@ -1,23 +1,36 @@
 """Keeps what an array means beyond its memory, such as a mask or a unit, from being dropped."""
 
 import functools
+import math
 import sys
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pyck._ext import in_standard_float_mode
 from pyck._forms import MAX_RANK
 from pyck._streams import NO_STREAM
 
 _LABELLED_LIBRARIES = ("xarray", "pandas")
 _NUMBERS = (int, float, complex, np.generic)
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
+# What arrays in files have: those of h5py and Zarr, of netCDF4, and of TensorStore.
+_STORAGE_ATTRIBUTES = ("chunks", "chunking", "chunk_layout")
+_LARGE_READ_BYTES = 64_000_000
 
 
 def is_dask(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def is_array(value: Any) -> bool:
+    """Whether it shares memory with pyck, unlike a number or a list."""
+    return not isinstance(value, (type, np.generic)) and (
+        hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
+    )
 
 
 def as_ndarray(value: Any) -> NDArray[Any]:
@@ -26,7 +39,26 @@ def as_ndarray(value: Any) -> NDArray[Any]:
         _require_plain_items(value, {}, MAX_RANK)
     else:
         require_plain(value)
-    return np.asarray(value)
+    return in_standard_float_mode(np.asarray, value)
+
+
+def warn_of_whole_read(value: Any, stacklevel: int) -> None:
+    """For the argument of a view, which the caller may expect to stay lazy."""
+    kind: Any = type(value)
+    if _library_name(kind) == "xarray":
+        is_stored = not getattr(value, "_in_memory", True) and value.chunks is None
+    else:
+        is_stored = not is_dask(value) and any(hasattr(value, name) for name in _STORAGE_ATTRIBUTES)
+    if not (is_stored and hasattr(value, "shape") and hasattr(value, "dtype")):
+        return
+    nbytes = math.prod(value.shape or ()) * getattr(value.dtype, "itemsize", 1)
+    if nbytes >= _LARGE_READ_BYTES:
+        warnings.warn(
+            f"pyck reads the whole of this {kind.__name__} of shape {value.shape}, "
+            f"{nbytes / 1e6:,.0f} MB, whatever part the view uses. Slice it first, or wrap it with "
+            "dask.array.from_array to work on it chunk by chunk.",
+            stacklevel=stacklevel,
+        )
 
 
 def require_plain(value: Any) -> None:

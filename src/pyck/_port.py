@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from pyck import _ext, _loader
 from pyck._ext import Operand
 from pyck._libraries import library_of
@@ -62,15 +60,14 @@ class Call:
         like = Operand(
             1, shape, None, 1, first.item_bytes, first.dtype, self.device, first.stream, None
         )
-        result = self._library.allocate(self._array, like, False, self.stream)
+        result = _ext.making_room(self._library.allocate, self._array, like, False, self.stream)
         self._operands.append(result)
         return result
 
     def temporary(self, like: Operand) -> Operand:
         """C-contiguous room for `like`, which lasts until the work on the stream is done."""
         if self.device is None:
-            room = _ext.allocate_ndarray(like, np.dtype(f"V{like.item_bytes}"), False)
-            return like.packed(room.data, False, None, NO_STREAM, room.owner)
+            return _ext.making_room(_ext.allocate_host_bytes, like)
         refuse_allocation_in_capture(self.device, self.stream)
         return self.device.allocate(like, False, self.stream)
 

@@ -1,12 +1,12 @@
 """Stages of CK transforms, as plain values that can key a cache."""
 
-import functools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pyck import _ext
+from pyck._caches import memoised
 from pyck._ext import Node, Step
-from pyck._forms import CACHE_SIZE, Form, Shape, StepKind, scalar_step, step_of
+from pyck._forms import Form, Shape, StepKind, scalar_step, step_of
 
 _PADS = ("pad", "left_pad", "right_pad")
 
@@ -35,7 +35,7 @@ def along(shape: Shape, transforms: Mapping[int, tuple[str, tuple[int, ...]]]) -
     )
 
 
-@functools.lru_cache(CACHE_SIZE)
+@memoised
 def stage_step(form: Form, stage: Stage, kind: StepKind = "reindex") -> Step:
     """Raises ValueError unless the stage fits the form's shape."""
     return step_of(kind, form.with_shape(_ext.lengths_above(stage, form.shape)), stage)

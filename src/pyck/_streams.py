@@ -3,15 +3,13 @@
 A stream is an integer handle here. 0 never names one: it means that there is none.
 """
 
-import functools
+import contextlib
 import operator
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from pyck._ext import Device, Operand
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
+from pyck._ext import Device, Operand, when_done
 
 NO_STREAM = 0
 LEGACY_DEFAULT = 1
@@ -43,7 +41,32 @@ def handle_of(stream: Any) -> int:
         return checked_handle(handle)
     if type(stream).__module__ == "cupy.cuda.stream" and hasattr(stream, "ptr"):  # Before CuPy 14.
         return checked_handle(stream.ptr)
+    torch: Any = sys.modules.get("torch")
+    if hasattr(torch, "Stream") and isinstance(stream, torch.Stream):  # As torch.accelerator gives.
+        if stream.device.type != "cuda":
+            raise ValueError(f"stream={stream!r} is not a CUDA stream")
+        fields = ("stream_id", "device_index", "device_type")
+        same = torch.cuda.Stream(**{name: getattr(stream, name) for name in fields})
+        return checked_handle(same.cuda_stream)
     return checked_handle(stream)
+
+
+def current_streams(device: Device) -> dict[int, Any]:
+    """Those of torch and CuPy on this thread, each with an object that keeps it alive, or None."""
+    found = {}
+    torch: Any = sys.modules.get("torch")
+    cupy: Any = sys.modules.get("cupy")
+    # A library may be absent, half imported, or shutting down.
+    with contextlib.suppress(AttributeError, TypeError, RuntimeError):
+        if torch.cuda.is_initialized() and not torch.version.hip:
+            stream = torch.cuda.current_stream(device.index)
+            is_external = stream.stream_id == stream.cuda_stream
+            found[stream.cuda_stream] = None if is_external else stream
+    with contextlib.suppress(AttributeError, TypeError, RuntimeError):
+        if not cupy.cuda.runtime.is_hip:
+            stream = cupy.cuda.get_current_stream(device.index)
+            found[stream.ptr] = None if isinstance(stream, cupy.cuda.ExternalStream) else stream
+    return {handle: owner for handle, owner in found.items() if handle > PER_THREAD_DEFAULT}
 
 
 def move_in_order(device: Device, source: Operand, destination: Operand, stream: int) -> None:
@@ -61,7 +84,9 @@ def run_in_order(
     at once. A borrowed operand is kept alive until the work is done.
     """
     others = {each.stream for each in operands} - {stream, NO_STREAM}
-    if others and device.is_capturing(stream):
+    if stream == LEGACY_DEFAULT:
+        refuse_legacy_in_capture(device, others)
+    elif others and any(map(device.is_capturing, (stream, *others))):
         # A graph cannot depend on work outside it; whoever replays it orders that.
         others = set(filter(device.is_capturing, others))
     for other in others:
@@ -73,7 +98,7 @@ def run_in_order(
             device.order_streams(stream, other)
     borrowed = [each for each in operands if each.borrowed]
     if borrowed and not device.is_capturing(stream):
-        _keep_until_done(device, stream, borrowed)
+        when_done(device, stream, borrowed.clear)
 
 
 def refuse_allocation_in_capture(device: Device, stream: int) -> None:
@@ -81,25 +106,10 @@ def refuse_allocation_in_capture(device: Device, stream: int) -> None:
         raise ValueError(f"stream {stream:#x} is capturing a CUDA graph: pass out= to this call")
 
 
-def _keep_until_done(device: Device, stream: int, operands: list[Operand]) -> None:
-    if not (event := device.record_event(stream)):
-        return
-
-    once = iter([event])  # A job that found no thread to run it stays in the executor's queue.
-
-    def release() -> None:
-        for unfinished in once:
-            device.finish_event(unfinished)
-            operands.clear()
-
-    try:
-        _releaser().submit(release)
-    except RuntimeError:  # There is no room for a thread, or the interpreter is shutting down.
-        release()
-
-
-@functools.cache
-def _releaser() -> "Executor":
-    from concurrent.futures import ThreadPoolExecutor  # Slow to import, and rarely needed.
-
-    return ThreadPoolExecutor(max_workers=1, thread_name_prefix="pyck-release")
+def refuse_legacy_in_capture(device: Device, others: Iterable[int]) -> None:
+    """Any other stream joins a capture by waiting for it, but the legacy default one fails it."""
+    for other in filter(device.is_capturing, others):
+        raise ValueError(
+            f"stream {other:#x} is capturing a CUDA graph, but this call would run on the legacy "
+            "default stream, which cannot be captured: pass the capturing stream as stream="
+        )

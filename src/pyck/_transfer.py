@@ -13,13 +13,13 @@ SLAB_BYTES = 16 << 20
 
 def upload(source: Operand, device: Device) -> Operand:
     """A C-contiguous copy of a host operand, complete on return."""
-    dtype = as_numpy_dtype(source.dtype)
+    as_numpy_dtype(source.dtype)  # Refuses items that a DeviceArray cannot name.
     result = device.allocate(source, False, LEGACY_DEFAULT)
     position = result.data
     for slab in _slabs(source):
         packed = slab
         if not slab.is_c_contiguous:
-            packed = _ext.allocate_ndarray(slab, dtype, False)
+            packed = host_array_like(slab)
             _loader.cpu().move(slab, packed, 0)
         device.transfer(packed.data, position, slab.nbytes, LEGACY_DEFAULT)
         position += slab.nbytes
@@ -31,7 +31,7 @@ def download(source: Operand, device: Device) -> Operand:
     stream = source.stream or LEGACY_DEFAULT
     if device.is_capturing(stream):
         raise ValueError(f"cannot copy to the host while stream {stream:#x} captures a CUDA graph")
-    result = _ext.allocate_ndarray(source, as_numpy_dtype(source.dtype), False)
+    result = host_array_like(source)
     position = result.data
     for slab in _slabs(source):
         packed = slab
@@ -41,6 +41,10 @@ def download(source: Operand, device: Device) -> Operand:
         device.transfer(packed.data, position, slab.nbytes, stream)
         position += slab.nbytes
     return result
+
+
+def host_array_like(operand: Operand) -> Operand:
+    return _ext.making_room(_ext.allocate_ndarray, operand, as_numpy_dtype(operand.dtype), False)
 
 
 def _slabs(operand: Operand) -> Iterator[Operand]:

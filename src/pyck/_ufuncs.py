@@ -21,14 +21,15 @@ from pyck._arithmetic import (
     where,
 )
 from pyck._ext import Node
-from pyck._forms import is_narrow_float, native, scalar
+from pyck._forms import DType, is_narrow_float, native, scalar
+from pyck._missing import missing
 
 Rule = Callable[..., Node]
 
 
 def rule_for(ufunc: np.ufunc) -> Rule:
     if ufunc not in RULES:
-        raise TypeError(f"pyck has no {ufunc.__name__}: evaluate the view first")
+        raise missing(ufunc.__name__)
     return RULES[ufunc]
 
 
@@ -82,10 +83,14 @@ def _as_comparand(value: Value, other: Value) -> Value:
             return math.inf if value > 0 else -math.inf
     elif is_narrow_float(other.form.held):
         # An item equals the number that it was stored from, as in NumPy.
-        with np.errstate(all="ignore"):
-            rounded = float(np.float64(value).astype(dtype))
+        rounded = _ext.in_standard_float_mode(_rounded, value, dtype)
         return rounded if math.isfinite(rounded) else value
     return value
+
+
+def _rounded(value: float, dtype: DType) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.float64(value).astype(dtype))
 
 
 def _compare_signed_with_unsigned(ufunc: np.ufunc, a: Node, b: Node) -> Node:
@@ -154,7 +159,8 @@ def _ignoring_nan(ufunc: np.ufunc, keeps_first: np.ufunc, *operands: Value) -> N
 
 def _scaled(ufunc: np.ufunc, x: Value) -> Node:
     (node,) = promoted(ufunc, x)
-    return apply("multiply", np.multiply, node, float(ufunc(node.form.held.type(1))))
+    factor = _ext.in_standard_float_mode(ufunc, node.form.held.type(1))
+    return apply("multiply", np.multiply, node, float(factor))
 
 
 _partial = functools.partial

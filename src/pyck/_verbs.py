@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pyck import _dask, _device_array, _ext, _loader, _moves, _patterns, _transfer
 from pyck._device_array import DeviceArray
-from pyck._dtypes import as_numpy_dtype, parse_dtype
+from pyck._dtypes import parse_dtype
 from pyck._ext import Adapter
 from pyck._libraries import ADAPTERS, library_of
 from pyck._patterns import recipe_for
@@ -152,7 +152,7 @@ def to_numpy(d: Any) -> NDArray[Any]:
         d = d.evaluate()
     source = library_of(d).unpack(d, NO_STREAM)
     if source.device is None:
-        result = _ext.allocate_ndarray(source, as_numpy_dtype(source.dtype), False)
+        result = _transfer.host_array_like(source)
         _loader.cpu().move(source, result, NO_STREAM)
     else:
         result = _transfer.download(source, source.device)

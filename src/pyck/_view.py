@@ -6,12 +6,13 @@ from typing import Any, Literal, NoReturn, final
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck import _casts, _descriptors, _moves, _padding, _patterns, _ufuncs
+from pyck import _assignment, _casts, _descriptors, _moves, _padding, _patterns, _ufuncs
 from pyck._arithmetic import Value
 from pyck._dtypes import parse_dtype
 from pyck._evaluate import evaluator
 from pyck._ext import Node, Source, ViewBase
 from pyck._forms import engine_type_of, scalar
+from pyck._missing import missing
 from pyck._plain import require_plain_arithmetic
 from pyck._sources import read_array
 
@@ -45,6 +46,17 @@ def _binary(ufunc: np.ufunc) -> Callable[["View", Any], "View"]:
 def _reflected(ufunc: np.ufunc) -> Callable[["View", Any], "View"]:
     rule = _ufuncs.RULES[ufunc]
     return lambda self, other: View(rule(value_of(other), self._node))
+
+
+def _augmented(ufunc: np.ufunc, symbol: str) -> Callable[["View", Any], "View"]:
+    rule = _ufuncs.RULES[ufunc]
+
+    def rebind(self: "View", other: Any) -> "View":
+        result = rule(self._node, value_of(other))
+        _assignment.check_augmented(self, result, symbol)
+        return View(result)
+
+    return rebind
 
 
 @final
@@ -82,29 +94,29 @@ class View(ViewBase):
 
     @property
     def real(self) -> "View":
-        return View(_ufuncs.real(self._node))
+        return View(_ufuncs.real(self._node), self)
 
     @property
     def imag(self) -> "View":
-        return View(_ufuncs.imag(self._node))
+        return View(_ufuncs.imag(self._node), self if self.dtype.kind == "c" else None)
 
     def conj(self) -> "View":
         return View(_ufuncs.RULES[np.conjugate](self._node)) if self.dtype.kind == "c" else self
 
     def permute(self, *axes: Any) -> "View":
         """As `ndarray.transpose`: axis `i` of the result is axis `axes[i]`."""
-        return View(_moves.permute(self._node, axes[0] if len(axes) == 1 else axes or None))
+        return View(_moves.permute(self._node, axes[0] if len(axes) == 1 else axes or None), self)
 
     def reshape(self, *shape: Any) -> "View":
         """As `ndarray.reshape`, in C order. It never copies, whatever the view."""
-        return View(_moves.reshape(self._node, shape[0] if len(shape) == 1 else shape))
+        return View(_moves.reshape(self._node, shape[0] if len(shape) == 1 else shape), self)
 
     def broadcast_to(self, shape: Any) -> "View":
-        return View(_moves.broadcast_to(self._node, shape))
+        return View(_moves.broadcast_to(self._node, shape), self)
 
     def rearrange(self, pattern: str, /, **lengths: Any) -> "View":
         """As `einops.rearrange`."""
-        return View(_patterns.rearrange(self._node, pattern, lengths))
+        return View(_patterns.rearrange(self._node, pattern, lengths), self)
 
     def pad(
         self,
@@ -127,7 +139,7 @@ class View(ViewBase):
             step: The distance between windows, for all of those axes or for each.
             dilation: The distance between the elements of a window, likewise.
         """
-        return View(_moves.windows(self._node, window_shape, axis, step, dilation))
+        return View(_moves.windows(self._node, window_shape, axis, step, dilation), self)
 
     def transform(
         self,
@@ -155,7 +167,9 @@ class View(ViewBase):
         return evaluate_node(self._node, out, stream)
 
     def __getitem__(self, key: Any) -> "View":
-        return View(_moves.index(self._node, key))
+        node = _moves.index(self._node, key)
+        is_scalar = not node.form.shape and not _has_ellipsis(key)  # Which NumPy copies.
+        return View(node, None if is_scalar else self)
 
     def __setitem__(self, key: Any, value: Any) -> NoReturn:
         raise TypeError("a view is immutable: to write through it, use pyck.copy(x, out=view[...])")
@@ -193,7 +207,7 @@ class View(ViewBase):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__":
-            raise TypeError(f"pyck has no {ufunc.__name__}.{method}: evaluate the view first")
+            raise missing(f"{ufunc.__name__}.{method}")
         rule = _ufuncs.rule_for(ufunc)
         (out,) = options.pop("out", (None,))
         if options:
@@ -202,13 +216,18 @@ class View(ViewBase):
         if out is None:
             return View(node)
         # NumPy's default rule for casting, which is what `array += view` must obey.
-        out_dtype = node_of(out).form.dtype
+        destination = node_of(out)
+        out_dtype = destination.form.dtype
         if not np.can_cast(node.form.dtype, out_dtype, "same_kind"):
             raise TypeError(
                 f"{ufunc.__name__} gives dtype {node.form.dtype}, which is not of the kind of "
                 f"out's dtype {out_dtype}. Use astype, or evaluate(out=...)."
             )
-        return evaluate_node(node, out, None, broadcast=True)
+        if earlier := _assignment.writes.get():
+            _assignment.check_reads([node], earlier)
+        evaluate_node(node, out, None, broadcast=True)
+        _assignment.note_write(destination)
+        return out
 
     def __array_function__(
         self, function: Callable[..., Any], types: Any, args: Any, kwargs: dict[str, Any]
@@ -226,7 +245,10 @@ class View(ViewBase):
         ufunc = _IN_PLACE_IN_TORCH.get(name)
         if ufunc is None or kwargs or len(args) != 2 or type(args[1]) is not View:
             # In an operator, torch turns this into NotImplemented, and the view takes over.
-            raise TypeError(f"torch's {name} does not take a view: evaluate it first")
+            raise TypeError(
+                f"torch's {name} does not take a view: use NumPy's function or one of pyck.ops, "
+                "which keep one pass on any device, or evaluate it first"
+            )
         try:
             return args[1].__array_ufunc__(ufunc, "__call__", *args, out=args[:1])
         except TypeError as error:  # torch would swallow it, and Python then try `tensor + view`.
@@ -246,9 +268,19 @@ class View(ViewBase):
     __xor__, __rxor__ = _binary(np.bitwise_xor), _reflected(np.bitwise_xor)
     __lshift__, __rlshift__ = _binary(np.left_shift), _reflected(np.left_shift)
     __rshift__, __rrshift__ = _binary(np.right_shift), _reflected(np.right_shift)
+    __iadd__, __isub__ = _augmented(np.add, "+"), _augmented(np.subtract, "-")
+    __imul__, __itruediv__ = _augmented(np.multiply, "*"), _augmented(np.divide, "/")
+    __ifloordiv__, __imod__ = _augmented(np.floor_divide, "//"), _augmented(np.remainder, "%")
+    __ipow__, __iand__ = _augmented(np.power, "**"), _augmented(np.bitwise_and, "&")
+    __ior__, __ixor__ = _augmented(np.bitwise_or, "|"), _augmented(np.bitwise_xor, "^")
+    __ilshift__, __irshift__ = _augmented(np.left_shift, "<<"), _augmented(np.right_shift, ">>")
     __lt__, __le__ = _binary(np.less), _binary(np.less_equal)
     __gt__, __ge__ = _binary(np.greater), _binary(np.greater_equal)
     __eq__, __ne__ = _binary(np.equal), _binary(np.not_equal)  # type: ignore[assignment]
+
+
+def _has_ellipsis(key: Any) -> bool:
+    return any(item is ... for item in (key if isinstance(key, tuple) else (key,)))
 
 
 def node_of(x: Any) -> Node:

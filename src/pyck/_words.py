@@ -8,7 +8,7 @@ import numpy as np
 from pyck import _arithmetic, _ext, _transfer
 from pyck._ext import Node, Operand, Step
 from pyck._forms import form_of
-from pyck._sources import read_operand
+from pyck._sources import read_array
 from pyck._stages import Stage, passing, stage_step, through
 
 _WIDEST_WORD = 8
@@ -37,7 +37,7 @@ def in_words(
     if source.device is not destination.device:  # A host scalar.
         node = _constant(source.first_item(), word, destination, stream)
     else:
-        node = read_operand(_as_words(source, word))
+        node = read_array(_as_words(source, word))
     for move in moves:
         stage = _with_last_axis(move.step.detail, count)
         fill = move.operands[-1].value
@@ -83,7 +83,7 @@ def _constant(
                 f"{item!r} for items of this dtype or alignment"
             )
         words = _transfer.upload(words, beside.device)
-    return read_operand(words)
+    return read_array(words)
 
 
 def _xor(a: Node, b: Node) -> Node:

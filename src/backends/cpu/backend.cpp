@@ -68,7 +68,7 @@ void launch_program(const ProgramArgument& argument, const pyck_queue& queue) {
   using Gridwise = ck::GridwiseBlockProgram<Library>;
   static_assert(Gridwise::kScalarBytes == sizeof(ScalarValue));
   const ck::BlockProgram& program = *argument.program;
-  share_tiles(program.tiles, kMinTilesPerPiece / 2,
+  share_tiles(program.tiles, argument.tiles_per_piece,
               std::min(queue.threads, argument.useful_threads), Gridwise::GetScratchBytes(program),
               queue.watch, [&](char* scratch, auto next) {
                 Gridwise::Run(program, argument.arrays, argument.scalars, scratch, next);

@@ -59,6 +59,7 @@ struct ProgramArgument {
   char* const* arrays;
   const ScalarValue* scalars;
   std::int32_t useful_threads;
+  std::int32_t tiles_per_piece;  ///< that a thread takes at once, with no pause for the watch
 };
 
 constexpr std::int32_t function_number(Operation op, DataType operand, DataType result) {

@@ -29,11 +29,15 @@ void share_tiles(int tiles, int piece, int seats, std::size_t scratch_bytes, pyc
   if (seats > 1) shares.emplace(tiles, piece, seats);
   int given_out = 0;  // if there are no shares
   std::atomic<bool> paused = false;
+  std::int64_t deadline = 0;
 
   auto take_seat = [&](int seat, char* scratch) {
     work(scratch, [&](int& begin, int& end) {
-      if (seat == 0 && watch && is_due(*watch)) paused.store(true, std::memory_order_relaxed);
-      if (paused.load(std::memory_order_relaxed)) return false;
+      // Each thread looks for itself: with more threads than cores, the caller seldom runs.
+      if (watch && milliseconds_now() >= deadline) {
+        paused.store(true, std::memory_order_relaxed);
+        return false;
+      }
       if (shares) return shares->next(seat, begin, end);
       begin = given_out;
       end = given_out += watch ? std::min(piece, tiles - begin) : tiles - begin;
@@ -47,6 +51,7 @@ void share_tiles(int tiles, int piece, int seats, std::size_t scratch_bytes, pyc
   for (;;) {
     char* const scratch = callers_scratch().reserve(scratch_bytes);
     if (!scratch) throw std::bad_alloc();
+    if (watch) deadline = deadline_of(*watch);
     if (shares) {
       run_with_helpers(seats, erased_seat, &take_seat, scratch, scratch_bytes);
     } else {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backends/cpu/scratch.hpp"
+#include "backends/float_mode.hpp"
 
 namespace pyck::cpu {
 namespace {
@@ -65,6 +66,7 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    set_standard_float_mode();
     // Not thread_local: glibc aborts if it has no memory for a loaded library's first use of one.
     Scratch scratch;
     std::unique_lock lock(mutex_);

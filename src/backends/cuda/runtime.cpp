@@ -39,7 +39,9 @@ void check(cudaError_t error, const char* action) {
 template <typename Function>
 Function* find(const char* name) {
   void* library = dlopen("libcuda.so.1", RTLD_NOW);
-  if (!library) throw std::runtime_error("no NVIDIA driver (libcuda.so.1) was found");
+  if (!library) {
+    throw std::runtime_error(std::string("no NVIDIA driver could be loaded (") + dlerror() + ")");
+  }
   void* function = dlsym(library, name);
   if (!function) throw std::runtime_error(std::string("the NVIDIA driver is too old for ") + name);
   return reinterpret_cast<Function*>(function);
@@ -147,6 +149,17 @@ cudaMemPool_t pool_of(std::int32_t device) {
   return pools.at(device);
 }
 
+std::int64_t bytes_in(cudaMemPool_t pool, cudaMemPoolAttr which) {
+  std::uint64_t bytes = 0;
+  check(cudaMemPoolGetAttribute(pool, which, &bytes), "describe a memory pool");
+  return static_cast<std::int64_t>(bytes);
+}
+
+std::int64_t bytes_to_keep(cudaMemPool_t pool) {
+  return bytes_in(pool, cudaMemPoolAttrUsedMemCurrent) +
+         bytes_in(pool, cudaMemPoolAttrReleaseThreshold);
+}
+
 pyck_status count_devices(std::int32_t* count) {
   return guarded([&] {
     driver();
@@ -160,6 +173,10 @@ pyck_status count_devices(std::int32_t* count) {
                      : "start");
     if (*count == 0) throw std::runtime_error("no CUDA device is visible");
   });
+}
+
+pyck_status find_driver_version(std::int32_t* version) {
+  return guarded([&] { check(cudaDriverGetVersion(version), "ask for the driver's version"); });
 }
 
 pyck_status name_device(std::int32_t device, char* name, std::int32_t capacity) {
@@ -206,6 +223,21 @@ pyck_status release(std::int32_t device, void* pointer, void* stream) {
   });
 }
 
+pyck_status count_surplus(std::int32_t device, std::int64_t* bytes) {
+  return on_device(device, [&] {
+    const cudaMemPool_t pool = pool_of(device);
+    *bytes = pool ? bytes_in(pool, cudaMemPoolAttrReservedMemCurrent) - bytes_to_keep(pool) : 0;
+    if (*bytes < 0) *bytes = 0;
+  });
+}
+
+pyck_status trim(std::int32_t device) {
+  return on_device(device, [&] {
+    const cudaMemPool_t pool = pool_of(device);
+    if (pool) check(cudaMemPoolTrimTo(pool, bytes_to_keep(pool)), "give memory back");
+  });
+}
+
 pyck_status transfer(std::int32_t device, const void* src, void* dst, std::int64_t bytes,
                      void* stream) {
   return on_device(device, [&] {
@@ -224,18 +256,13 @@ pyck_status order_streams(std::int32_t device, void* earlier, void* later) {
 }
 
 pyck_status is_capturing(std::int32_t device, void* stream, std::int32_t* capturing) {
-  *capturing = 0;
-  // The legacy stream cannot capture, and asking it is an error while a blocking stream does.
-  if (!stream || as_stream(stream) == cudaStreamLegacy) return PYCK_OK;
   return on_device(device, [&] {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    check(cudaStreamIsCapturing(as_stream(stream), &status), "query the stream");
-    *capturing = status != cudaStreamCaptureStatusNone;
+    const cudaError_t error = cudaStreamIsCapturing(as_stream(stream), &status);
+    *capturing = error == cudaErrorStreamCaptureImplicit || status != cudaStreamCaptureStatusNone;
+    if (error != cudaErrorStreamCaptureImplicit) return check(error, "query the stream");
+    cudaGetLastError();  // Asking has left the capture as it was.
   });
-}
-
-pyck_status synchronize(std::int32_t device) {
-  return on_device(device, [] { check(cudaDeviceSynchronize(), "finish the device's work"); });
 }
 
 pyck_status record_event(std::int32_t device, void* stream, void** event) {
@@ -302,15 +329,18 @@ pyck_status launch_kernel(std::int32_t device, void* kernel, std::int32_t grid_s
 }  // namespace
 
 const pyck_device_runtime device_runtime = {
+    .architectures = PYCK_CUDA_ARCHITECTURES,
     .count_devices = count_devices,
+    .find_driver_version = find_driver_version,
     .name_device = name_device,
     .locate = locate,
     .allocate = allocate,
     .release = release,
+    .count_surplus = count_surplus,
+    .trim = trim,
     .transfer = transfer,
     .order_streams = order_streams,
     .is_capturing = is_capturing,
-    .synchronize = synchronize,
     .record_event = record_event,
     .finish_event = finish_event,
     .find_architecture = find_architecture,

@@ -39,6 +39,11 @@ pyck_status count_devices(std::int32_t* count) {
   return PYCK_OK;
 }
 
+pyck_status find_driver_version(std::int32_t* version) {
+  *version = 0;
+  return PYCK_OK;
+}
+
 pyck_status name_device(std::int32_t, char* name, std::int32_t capacity) {
   std::snprintf(name, capacity, "host emulation");
   return PYCK_OK;
@@ -71,6 +76,11 @@ pyck_status release(std::int32_t, void* pointer, void*) {
     start_by_end.erase(start_by_end.upper_bound(address(pointer)));
     ::operator delete(pointer, kAlignment);
   });
+}
+
+pyck_status count_surplus(std::int32_t, std::int64_t* bytes) {
+  *bytes = 0;
+  return PYCK_OK;
 }
 
 pyck_status transfer(std::int32_t, const void* src, void* dst, std::int64_t bytes, void*) {
@@ -114,15 +124,18 @@ pyck_status nothing_to_wait_for(Arguments...) {
 }  // namespace
 
 const pyck_device_runtime device_runtime = {
+    .architectures = "",
     .count_devices = count_devices,
+    .find_driver_version = find_driver_version,
     .name_device = name_device,
     .locate = locate,
     .allocate = allocate,
     .release = release,
+    .count_surplus = count_surplus,
+    .trim = nothing_to_wait_for,
     .transfer = transfer,
     .order_streams = nothing_to_wait_for,
     .is_capturing = is_capturing,
-    .synchronize = nothing_to_wait_for,
     .record_event = record_event,
     .finish_event = nothing_to_wait_for,
     .find_architecture = find_architecture,

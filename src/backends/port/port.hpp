@@ -38,7 +38,7 @@ class WatchScope {
  public:
   explicit WatchScope(pyck_watch* watch) : outer_(std::exchange(current_, watch)) {
     ck::platform::EmulatedGrid::before_block = [] {
-      if (current_ && is_due(*current_)) ask(*current_);
+      if (current_ && milliseconds_now() >= deadline_of(*current_)) ask(*current_);
     };
   }
   ~WatchScope() { current_ = outer_; }

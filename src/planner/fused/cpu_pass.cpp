@@ -20,6 +20,11 @@ constexpr int64_t kMinTileItems = 512;
 constexpr int64_t kBlockBytes = 16 << 10;
 constexpr int64_t kMaxBlockItems = 1024;
 constexpr int64_t kMinBlockItems = 64;
+constexpr int64_t kMaxTilesPerPiece = 4;
+
+// A thread heeds Ctrl-C only between pieces of tiles, so a piece computes at most this many values.
+// That is about 10 ms of the slowest operations.
+constexpr int64_t kMaxValuesPerPiece = 1 << 19;
 
 /// A copy between a form and a dense box, as a tiler or a tile transfer sees it.
 Layout against_dense(const Value& value, const std::vector<int64_t>& lengths) {
@@ -36,7 +41,10 @@ Layout against_dense(const Value& value, const std::vector<int64_t>& lengths) {
 Extents choose_tile(const Pass& pass) {
   int64_t bytes_per_item = 0;
   for (const Value& value : pass.values) bytes_per_item += value.has_form() ? value.bytes() : 0;
-  const int64_t most = std::max(kMinTileItems, kTileBytes / std::max<int64_t>(bytes_per_item, 4));
+  const int64_t fitting =
+      std::max(kMinTileItems, kTileBytes / std::max<int64_t>(bytes_per_item, 4));
+  const int64_t brief = std::max(kMinBlockItems, kMaxValuesPerPiece / std::ssize(pass.values));
+  const int64_t most = std::min(fitting, brief);
   if (pass.count() <= most) return pass.lengths;
 
   // Each access may cut one axis, and each cut doubles the number of launches.
@@ -256,18 +264,19 @@ class CpuLaunch final : public PassLaunch {
     for (const Pass& box : boxes) {
       Extents tile = tile_;
       for (std::size_t k = 0; k < tile.size(); ++k) tile[k] = std::min(tile[k], box.lengths[k]);
-      int64_t work = 0;
-      for (const Value& value : box.values) work += box.count() * value.bytes() / 2;
+      const int64_t work = box.work(), values_per_tile = count_of(tile) * box.values.size();
       const bool prefetches = work > planner.machine().core_cache_bytes;
       programs_.push_back({ProgramBuilder(box, tile, placements, prefetches, tables_).build(),
-                           cpu::useful_threads(work)});
+                           cpu::useful_threads(work),
+                           static_cast<std::int32_t>(std::clamp<int64_t>(
+                               kMaxValuesPerPiece / values_per_tile, 1, kMaxTilesPerPiece))});
     }
   }
 
   pyck_status run(char* const* arrays, const ScalarValue* scalars,
                   const pyck_queue& queue) const override {
-    for (const auto& [program, threads] : programs_) {
-      const cpu::ProgramArgument argument{&program, arrays, scalars, threads};
+    for (const auto& [program, threads, tiles_per_piece] : programs_) {
+      const cpu::ProgramArgument argument{&program, arrays, scalars, threads, tiles_per_piece};
       const pyck_status status =
           backend_.run(cpu::kProgramInstance, &argument, nullptr, nullptr, &queue);
       if (status != PYCK_OK) return status;
@@ -277,14 +286,24 @@ class CpuLaunch final : public PassLaunch {
 
   std::string describe() const override {
     return "GridwiseBlockProgram, tile " + as_tuple(tile_) + ", blocks of " +
-           std::to_string(programs_[0].first.block_items) + " items, " + backend_.name + " vectors";
+           std::to_string(programs_[0].program.block_items) + " items, " + backend_.name +
+           " vectors";
+  }
+
+  int64_t held_bytes() const override {
+    return tables_.bytes() + programs_.capacity() * sizeof(Part);
   }
 
  private:
+  struct Part {
+    ck::BlockProgram program;
+    std::int32_t threads, tiles_per_piece;
+  };
+
   const pyck_backend& backend_;
   Extents tile_;
   cpu::TableStore tables_;
-  std::vector<std::pair<ck::BlockProgram, std::int32_t>> programs_;
+  std::vector<Part> programs_;
 };
 
 }  // namespace

@@ -91,6 +91,7 @@ class Argument {
   const ArgumentOrder& order() const { return order_; }
   int max_rank() const { return max_rank_; }
   bool has_vectors() const { return vectors_; }
+  int64_t held_bytes() const { return bytes_.capacity(); }
 
  private:
   static bool fits_32_bits(int64_t x) {
@@ -213,6 +214,12 @@ class CudaLaunch final : public PassLaunch {
            " items to a thread, " +
            ((generated_ ? generated_ : fixed_)->has_vectors() ? "in vectors of up to 16 bytes"
                                                               : "item by item");
+  }
+
+  int64_t held_bytes() const override {
+    // The plan's request holds the source too.
+    return 2 * source_.capacity() + (fixed_ ? fixed_->held_bytes() : 0) +
+           (generated_ ? generated_->held_bytes() : 0);
   }
 
  private:

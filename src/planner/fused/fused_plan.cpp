@@ -60,6 +60,7 @@ class MoveLaunch final : public PassLaunch {
   }
 
   std::string describe() const override { return plan_->describe(); }
+  int64_t held_bytes() const override { return plan_->held_bytes; }
 
  private:
   Value load_, store_;
@@ -85,7 +86,8 @@ struct FusedPlan::State {
   std::vector<std::unique_ptr<PassLaunch>> launches = {};
   std::vector<KernelRequest> requests = {};
   std::vector<std::vector<PassLaunch*>> requesters = {};
-  int64_t bytes_written = 0;
+  int64_t work = 0;
+  int64_t held_bytes = 0;
 
   void note_request(PassLaunch& launch) {
     auto request = launch.request();
@@ -111,7 +113,9 @@ FusedPlan::FusedPlan(const Expression& expression, Planner& planner) {
                                    ? std::make_unique<MoveLaunch>(pass, placements, planner)
                                    : plan_pass(pass, placements, planner));
     state_->note_request(*state_->launches.back());
-    state_->bytes_written += bytes_of(pass, true);
+    state_->work += pass.work();
+    // The hazards hold a copy of each access.
+    state_->held_bytes += 2 * pass.held_bytes() + state_->launches.back()->held_bytes();
   }
 }
 
@@ -140,7 +144,9 @@ pyck_status FusedPlan::run(void* const* addresses, const ScalarValue* scalars,
   return PYCK_OK;
 }
 
-std::int64_t FusedPlan::bytes_written() const { return state_->bytes_written; }
+std::int64_t FusedPlan::work() const { return state_->work; }
+
+std::int64_t FusedPlan::held_bytes() const { return state_->held_bytes; }
 
 std::string FusedPlan::describe() const {
   std::string text;

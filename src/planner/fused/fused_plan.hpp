@@ -44,7 +44,11 @@ class FusedPlan {
   pyck_status run(void* const* addresses, const ScalarValue* scalars,
                   const pyck_queue& queue) const noexcept;
 
-  std::int64_t bytes_written() const;
+  /// A guide to a run's time: about how many bytes a copy would move in it, or fewer.
+  std::int64_t work() const;
+
+  /// About how much memory the plan itself takes.
+  std::int64_t held_bytes() const;
 
   /// For people: each launch's axes, instance, tile, vector width and bytes moved.
   std::string describe() const;

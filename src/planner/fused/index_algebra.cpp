@@ -91,11 +91,11 @@ void IndexAlgebra::suggest_cut(int value, const Index& index, Range wanted, bool
 Index IndexAlgebra::tightened(const Index& index, int64_t length) {
   // Below this the slack is harmless, and the index's terms may yet cancel.
   constexpr int64_t kHarmless = int64_t{1} << 31;
+  constexpr std::size_t kMaxTerms = 8;
   const Range range = range_of(index);
-  if (index.is_linear() || range.high - range.low <= kHarmless ||
-      (range.high - range.low) / 4 <= length) {
-    return index;
-  }
+  const int64_t span = range.high - range.low;
+  const bool is_slack = !index.is_linear() && span > kHarmless && span / 4 > length;
+  if (!is_slack && index.computed.size() <= kMaxTerms) return index;
   return computed(Operation::IndexClamp, index, constant(length), {0, length - 1});
 }
 

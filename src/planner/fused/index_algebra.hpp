@@ -62,6 +62,7 @@ class IndexAlgebra {
   Index lower_boundary(const ck::DynamicTransform& transform, const Index& upper);
   /// An index that is equal wherever it is in [0, length), which is everywhere but in padding.
   /// A remainder's range is overestimated, and a chain of reshapes would compound that to overflow.
+  /// Each remainder also adds a term, which every later one in the chain would compute again.
   Index tightened(const Index& index, int64_t length);
   Index divide(const Index& index, int64_t divisor);
   Index remainder(Index index, int64_t divisor);

@@ -18,6 +18,7 @@ class PassLaunch {
   virtual pyck_status run(char* const* arrays, const ScalarValue* scalars,
                           const pyck_queue& queue) const = 0;
   virtual std::string describe() const = 0;
+  virtual int64_t held_bytes() const = 0;
 
   virtual std::optional<KernelRequest> request() const { return {}; }
   virtual void supply(void* /*kernel*/) {}

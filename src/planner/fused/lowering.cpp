@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <stdexcept>
 #include <string>
 
@@ -48,6 +49,26 @@ class Lowering {
     return nullptr;
   }
 
+  /// The first cut, narrowed to do the work of the others along its axis too, such as those for the
+  /// taps of a stencil. Nothing if there is none, or if planning the pieces would not pay.
+  std::optional<Remedy> choose_cut() const {
+    constexpr std::size_t kQuickToPlan = 128;  // values
+    constexpr int64_t kQuickToRun = 1024;      // items
+    const Remedy* const first = find_remedy(Remedy::Kind::Cut);
+    const bool pays = pass_.values.size() <= kQuickToPlan || pass_.count() >= kQuickToRun;
+    if (!first || (!pays && pass_.count_forms() <= kMaxForms)) return {};
+    Remedy cut = *first;
+    for (const Remedy& other : algebra_.remedies()) {
+      if (other.kind != cut.kind || other.axis != cut.axis || numbers_[other.value] < 0) continue;
+      const int64_t begin = std::max(cut.begin, other.begin);
+      const int64_t end = std::min(cut.begin + cut.length, other.begin + other.length);
+      if (2 * (end - begin) <= first->length) continue;
+      cut.begin = begin;
+      cut.length = end - begin;
+    }
+    return cut;
+  }
+
   Pass take_pass() { return std::move(pass_); }
 
  private:
@@ -89,33 +110,87 @@ class Lowering {
     builder_.add(std::move(written));
   }
 
-  int read(int number, const Indices& indices) {
-    const Node& node = expression_.nodes()[number];
-    auto key = std::pair(number, node.is_scalar ? Indices{} : indices);
-    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+  /// A node, and the indices at which it is read: null if it is made of scalars.
+  using Read = std::pair<int, const Indices*>;
+
+  /// A read that waits for those of its operands.
+  struct Pending {
+    Read read;
+    std::vector<Read> needs = {};
+    std::vector<int> conditions = {};  ///< of a Reindex: where it is not padding
+    std::vector<int> values = {};      ///< of the needs that are met
+  };
+
+  /// With a stack of its own, since the longest chain would overflow a small thread's.
+  int read(int root, const Indices& indices) {
+    std::vector<Pending> stack;
+    stack.push_back(start(read_of(root, interned(indices))));
+    for (;;) {
+      Pending& top = stack.back();
+      if (top.values.size() < top.needs.size()) {
+        const Read need = top.needs[top.values.size()];
+        if (const auto found = known_.find(need); found != known_.end()) {
+          top.values.push_back(found->second);
+        } else {
+          stack.push_back(start(need));
+        }
+        continue;
+      }
+      const int value = known_[top.read] = finish(top);
+      stack.pop_back();
+      if (stack.empty()) return value;
+      stack.back().values.push_back(value);
+    }
+  }
+
+  /// Equal indices get one address.
+  const Indices* interned(Indices indices) { return &*indices_.insert(std::move(indices)).first; }
+
+  Read read_of(int node, const Indices* indices) const {
+    return {node, expression_.nodes()[node].is_scalar ? nullptr : indices};
+  }
+
+  Pending start(Read read) {
     if (known_.size() >= kMaxNodes) {
       throw std::invalid_argument(
           "the expression has more than " + std::to_string(kMaxNodes) +
           " nodes, counting each once for each way it is indexed: evaluate a part of it first");
     }
-    const int value = read_afresh(node, key.second);
-    known_.emplace(std::move(key), value);
-    return value;
+    const Node& node = expression_.nodes()[read.first];
+    Pending pending{read};
+    if (node.kind != Node::Kind::Reindex) {
+      for (const int operand : node.operands)
+        pending.needs.push_back(read_of(operand, read.second));
+      return pending;
+    }
+    // The data, unless all is padding; and then the fill, if any is.
+    auto lowered = algebra_.lower(expression_.stages()[node.slot], *read.second);
+    if (lowered) {
+      pending.needs.push_back(read_of(node.operands[0], interned(std::move(lowered->indices))));
+      pending.conditions = std::move(lowered->conditions);
+    }
+    if (!lowered || !pending.conditions.empty()) pending.needs.push_back({node.operands[1], {}});
+    return pending;
   }
 
-  int read_afresh(const Node& node, const Indices& indices) {
-    if (node.kind == Node::Kind::Input) return load(node, indices);
-    if (node.kind == Node::Kind::Reindex) return read_through_stage(node, indices);
+  int finish(Pending& pending) {
+    const Node& node = expression_.nodes()[pending.read.first];
+    if (node.kind == Node::Kind::Input) return load(node, *pending.read.second);
     if (node.kind == Node::Kind::Scalar) {
       return builder_.add({.kind = Value::Kind::Scalar, .type = node.type, .slot = node.slot});
     }
-    std::vector<int> operands;
-    for (const int operand : node.operands) operands.push_back(read(operand, indices));
-    return builder_.apply(node.op, node.type, std::move(operands));
+    if (node.kind == Node::Kind::Apply) {
+      return builder_.apply(node.op, node.type, std::move(pending.values));
+    }
+    int value = pending.values.front();
+    const int fill = pending.values.back();
+    for (const int inside : pending.conditions) {
+      if (value != fill) value = builder_.apply(Operation::Where, node.type, {inside, value, fill});
+    }
+    return value;
   }
 
-  // Not inlined, so that a deep chain of arithmetic takes little stack.
-  [[gnu::noinline]] int load(const Node& node, const Indices& indices) {
+  int load(const Node& node, const Indices& indices) {
     const Index offset = offset_in(node.slot, indices);
     if (offset.is_linear()) {
       return builder_.add(
@@ -127,23 +202,13 @@ class Lowering {
                          .operands = {algebra_.compute(offset)}});
   }
 
-  [[gnu::noinline]] int read_through_stage(const Node& node, const Indices& indices) {
-    const auto lowered = algebra_.lower(expression_.stages()[node.slot], indices);
-    if (!lowered) return read(node.operands[1], {});
-    int value = read(node.operands[0], lowered->indices);
-    for (const int inside : lowered->conditions) {
-      const int fill = read(node.operands[1], {});
-      if (value != fill) value = builder_.apply(Operation::Where, node.type, {inside, value, fill});
-    }
-    return value;
-  }
-
   const Expression& expression_;
   const std::vector<Placement>& placements_;
   Pass pass_;
   PassBuilder builder_{pass_};
   IndexAlgebra algebra_{pass_.lengths, builder_};
-  std::map<std::pair<int, Indices>, int> known_;
+  std::set<Indices> indices_;
+  std::map<Read, int> known_;
   std::vector<int> numbers_;
 };
 
@@ -217,8 +282,7 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
     if (const Remedy* split = lowering.find_remedy(Remedy::Kind::Split)) {
       domain.split_axis(split->axis, split->length);
       domains.push_front(std::move(domain));
-    } else if (const Remedy* cut = lowering.find_remedy(Remedy::Kind::Cut);
-               cut && cuts_left-- > 0) {
+    } else if (const auto cut = lowering.choose_cut(); cut && cuts_left-- > 0) {
       // The middle goes first, since it has the best claim on the cuts that are left.
       const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
       domains.emplace_front(domain).narrow_axis(cut->axis, cut->begin, cut->length);

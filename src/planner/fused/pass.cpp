@@ -50,6 +50,19 @@ int64_t Pass::count() const {
 
 std::size_t Pass::count_forms() const { return std::ranges::count_if(values, &Value::has_form); }
 
+int64_t Pass::work() const {
+  int64_t bytes = 0;
+  for (const Value& value : values) bytes += value.bytes();
+  constexpr int64_t kMost = int64_t{1} << 48;  // So that a plan can add up its passes'.
+  return std::min(count(), kMost / bytes) * bytes / 2;
+}
+
+int64_t Pass::held_bytes() const {
+  constexpr int64_t kSmallestAllocation = 32;
+  return values.capacity() * (sizeof(Value) + kSmallestAllocation) +
+         count_forms() * lengths.size() * sizeof(int64_t);
+}
+
 int64_t Pass::count_distinct(const Form& form) const {
   int64_t count = 1;
   for (std::size_t k = 0; k < lengths.size(); ++k) count *= form.strides[k] != 0 ? lengths[k] : 1;

@@ -64,6 +64,12 @@ struct Pass {
   int64_t count() const;
   std::size_t count_forms() const;
 
+  /// As FusedPlan::work.
+  int64_t work() const;
+
+  /// About how much memory the values take.
+  int64_t held_bytes() const;
+
   /// The elements that a form tells apart.
   int64_t count_distinct(const Form& form) const;
 

@@ -1,10 +1,13 @@
 """`pyck permute` and `pyck rearrange`: one .npy file into another, within a memory budget."""
 
+import contextlib
 import math
 import os
+import resource
 import stat
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
@@ -87,6 +90,7 @@ def convert(
             after = os.fstat(file.fileno())
             if (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
                 raise ValueError(f"{source} changed while it was being read: try again")
+    _warn_of_misleading_name(target)
 
 
 def _open_regular(name: str) -> BinaryIO:
@@ -113,11 +117,25 @@ def _as_stored(
     return *slabs.simplify((*shape, words), [*axes, len(shape)]), word, word
 
 
+def _warn_of_misleading_name(target: str) -> None:
+    if target == "-":
+        warnings.warn("the output is a .npy file named '-', not standard output", stacklevel=1)
+    elif not target.lower().endswith(".npy"):
+        warnings.warn(f"{target} is in NumPy's .npy format, whatever its name", stacklevel=1)
+
+
+def _resident_bytes() -> int:
+    """This process's peak, or what comes nearest to it on a system that does not tell."""
+    with contextlib.suppress(OSError), open("/proc/self/status", "rb") as file:
+        sizes = [int(line.split()[1]) for line in file if line.startswith((b"VmHWM:", b"VmRSS:"))]
+        if sizes:
+            return 1024 * max(sizes)
+    # This includes the peak of the process that started this one.
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def _room_for_buffers(memory: int) -> int:
-    # The peak that getrusage gives includes that of the process which started this one.
-    with open("/proc/self/status", "rb") as file:
-        peak = next(1024 * int(line.split()[1]) for line in file if line.startswith(b"VmHWM:"))
-    room = memory - peak - _SLACK_BYTES
+    room = memory - _resident_bytes() - _SLACK_BYTES
     if room < _LEAST_ROOM:
         least = math.ceil((memory - room + _LEAST_ROOM) / 10**7 + 0.2) * 10**7
         raise ValueError(

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 import tokenize
 import warnings
 from typing import Any, BinaryIO, NamedTuple
@@ -96,5 +97,18 @@ def _parse(body: bytes, encoding: str, name: str) -> tuple[tuple[int, ...], bool
         if len(shape) <= MAX_RANK and all(type(n) is int and 0 <= n < 2**63 for n in shape):
             return shape, fortran, dtype
     except (ValueError, TypeError, LookupError, SyntaxError, RecursionError, tokenize.TokenError):
-        pass
+        _require_known_types(body, name)
     raise ValueError(f"{name} has a damaged header: {body.strip()!r:.200}")
+
+
+def _require_known_types(body: bytes, name: str) -> None:
+    """np.save records some types of other packages under codes that np.load cannot read."""
+    for code, size in re.findall(r"'([<>|=][A-Za-z](\d+))'", body.decode("latin-1")):
+        try:
+            np.dtype(code)
+        except (TypeError, ValueError):
+            cause = "float8_e5m2" if code == "<f1" else "a type from another package, or damaged"
+            raise ValueError(
+                f"{name} has dtype {code!r} ({cause}), which NumPy cannot load either: "
+                f"save the array as its .view('V{size}'), whose bytes pyck moves"
+            ) from None

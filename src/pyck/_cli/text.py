@@ -60,9 +60,14 @@ def size(word: str) -> int:
 
 
 def dtype(word: str) -> np.dtype[Any]:
-    name = re.sub(r"^(np|numpy|torch)\.", "", _tidy(word))
+    match = re.fullmatch(r"(?:(np|numpy|torch)\.)?(.*)", _tidy(word), re.IGNORECASE)
+    assert match is not None
+    library, name = match.groups("")
     # A long name can only have been capitalised by mistake, but F2 is not f2.
-    for spelling in (name, name.lower() if len(name) > 3 and name.isalnum() else name):
+    spellings = [name, name.lower() if len(name) > 3 and name.isalnum() else name]
+    if library.lower() == "torch":  # Its float and int have 32 bits, and NumPy's 64.
+        spellings.insert(0, f"torch.{name.lower()}")
+    for spelling in spellings:
         try:
             return parse_dtype(spelling)
         except (TypeError, ValueError, SyntaxError):

@@ -7,23 +7,37 @@ import numpy as np
 
 from pyck import _loader
 from pyck._device_array import DeviceArray
-from pyck._ext import Adapter, Ndarrays, Torch
+from pyck._dlpack import NO_AMD
+from pyck._ext import Adapter, Backend, Ndarrays, Operand, Torch
+from pyck._libraries.base import require_version
 from pyck._libraries.cupy import CuPy
-from pyck._libraries.generic import AnyProducer, DeviceArrays, NdarraySubclasses
+from pyck._libraries.generic import AnyProducer, DeviceArrays, NdarraySubclasses, Operands
 from pyck._libraries.jax import Jax
+from pyck._libraries.stacks import Stacks, is_stack
 from pyck._streams import refuse_allocation_in_capture
 
 
 def _torch(torch: Any) -> Torch:
-    return Torch(torch, _loader.cuda, refuse_allocation_in_capture)
+    def cuda() -> Backend:
+        if torch.version.hip:
+            raise ValueError(f"the tensor is on a GPU of torch's ROCm build: {NO_AMD}")
+        return _loader.cuda()
+
+    require_version(torch, "2.1")
+    return Torch(torch, cuda, refuse_allocation_in_capture)
 
 
 _FRAMEWORKS = (("torch", "Tensor", _torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax))
 _NDARRAY_SUBCLASSES = NdarraySubclasses()
 _ANY_PRODUCER = AnyProducer()
+_STACKS = Stacks()
 
 # Types that are known to be arrays and no more. Those of frameworks join as they are met.
-ADAPTERS: dict[type, Adapter] = {np.ndarray: Ndarrays(), DeviceArray: DeviceArrays()}
+ADAPTERS: dict[type, Adapter] = {
+    np.ndarray: Ndarrays(),
+    DeviceArray: DeviceArrays(),
+    Operand: Operands(),
+}
 
 
 def library_of(array: Any) -> Adapter:
@@ -35,4 +49,4 @@ def library_of(array: Any) -> Adapter:
         module = sys.modules.get(module_name)
         if isinstance(array, getattr(module, class_name, ())):
             return ADAPTERS.setdefault(type(array), adapter(module))
-    return _ANY_PRODUCER
+    return _STACKS if is_stack(array) else _ANY_PRODUCER

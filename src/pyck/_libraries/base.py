@@ -1,11 +1,22 @@
 """What the adapters that are written in Python share."""
 
+import re
 from typing import Any
 
 from pyck import _device_array, _ext
 from pyck._dtypes import as_numpy_dtype
 from pyck._ext import Adapter, Operand
 from pyck._streams import LEGACY_DEFAULT, refuse_allocation_in_capture
+
+
+def require_version(library: Any, least: str) -> None:
+    def numbers(version: str) -> list[int]:
+        return [int(each) for each in re.findall(r"\d+", version)]
+
+    if numbers(library.__version__) < numbers(least):
+        raise RuntimeError(
+            f"pyck needs {library.__name__} {least} or later, but this is {library.__version__}"
+        )
 
 
 class Library(Adapter):

@@ -3,13 +3,17 @@
 from typing import Any
 
 from pyck import _loader
+from pyck._dlpack import NO_AMD
 from pyck._ext import Operand
-from pyck._libraries.base import Library
+from pyck._libraries.base import Library, require_version
 from pyck._streams import LEGACY_DEFAULT, refuse_allocation_in_capture
 
 
 class CuPy(Library):
     def __init__(self, cupy: Any) -> None:
+        if cupy.cuda.runtime.is_hip:
+            raise ValueError(f"the array is on a GPU of CuPy's ROCm build: {NO_AMD}")
+        require_version(cupy, "13")
         self._cupy = cupy
 
     def unpack(self, array: Any, stream: int) -> Operand:

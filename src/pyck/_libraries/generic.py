@@ -18,6 +18,14 @@ class NdarraySubclasses(Library):
         return _ext.unpack_ndarray_out(array)
 
 
+class Operands(Library):
+    """Memory that pyck has unpacked or allocated already."""
+
+    def unpack(self, array: Any, stream: int) -> Operand:
+        operand: Operand = array
+        return operand
+
+
 class DeviceArrays(Library):
     def unpack(self, array: Any, stream: int) -> Operand:
         return _device_array.unwrap(array)
@@ -27,7 +35,12 @@ class AnyProducer(Library):
     """DLPack, the CUDA array interface, or whatever np.asarray accepts, in that order."""
 
     def unpack(self, array: Any, stream: int) -> Operand:
-        shared = _shared_memory(array, stream, writing=False)
+        try:
+            shared = _shared_memory(array, stream, writing=False)
+        except (TypeError, BufferError):
+            if not _converts_on_the_host(array):
+                raise
+            shared = None
         return shared or _ext.unpack_ndarray(as_ndarray(array))
 
     def inspect(self, array: Any) -> Operand:
@@ -40,6 +53,22 @@ class AnyProducer(Library):
             "out must be an ndarray, or offer DLPack or the CUDA array interface, "
             f"but it is a {type(array).__name__}"
         )
+
+
+def _converts_on_the_host(array: Any) -> bool:
+    """Whether `np.asarray` serves where DLPack has no type, as for pyarrow's bools and times."""
+    if not hasattr(array, "__array__") or hasattr(array, "__cuda_array_interface__"):
+        return False
+    if getattr(array, "null_count", 0):
+        raise TypeError(
+            f"the nulls of this {type(array).__name__} would be lost: pass its .fill_null(value)"
+        )
+    try:
+        return bool(array.__dlpack_device__()[0] == _dlpack.CPU)
+    except TypeError:  # pyarrow names no device for a type that it cannot export.
+        return bool(getattr(array, "is_cpu", True))
+    except AttributeError:
+        return False
 
 
 def _shared_memory(array: Any, stream: int, *, writing: bool) -> Operand | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyck import _dlpack, _ext
 from pyck._ext import Operand
-from pyck._libraries.base import Library
+from pyck._libraries.base import Library, require_version
 
 # JAX copies a host buffer that is less aligned than this.
 _HOST_ALIGNMENT = 64
@@ -14,6 +14,7 @@ _HOST_ALIGNMENT = 64
 
 class Jax(Library):
     def __init__(self, jax: Any) -> None:
+        require_version(jax, "0.4.26")
         self._jax = jax
 
     def unpack(self, array: Any, stream: int) -> Operand:
@@ -39,7 +40,12 @@ class Jax(Library):
         if fortran:
             raise ValueError("a JAX array has no order to choose: leave order='C'")
         if self._jax.dtypes.canonicalize_dtype(like.dtype) != like.dtype:
-            raise TypeError(f"JAX would narrow a result of dtype {like.dtype}: set jax_enable_x64")
+            narrow = self._jax.dtypes.canonicalize_dtype(like.dtype)
+            raise TypeError(
+                f"NumPy's rules give a result of dtype {like.dtype}, which JAX would narrow. Cast "
+                f"within the expression, which stays one pass: .astype('{narrow}') on an operand "
+                "or on the result. Only if you need 64 bits, set jax_enable_x64."
+            )
         if like.device is not None:
             return super().allocate(first, like, fortran, stream)
         room = np.empty(like.nbytes + _HOST_ALIGNMENT, np.uint8)
@@ -49,7 +55,7 @@ class Jax(Library):
     def wrap(self, first: Any, result: Operand) -> Any:
         (device,) = first.devices()
         if result.device is None:
-            return self._jax.device_put(result.owner, device, may_alias=True)
+            return self._jax.device_put(result.owner, device)
         if result.nbytes == 0:
             return self._jax.device_put(np.empty(result.shape, result.dtype), device)
         return self._jax.dlpack.from_dlpack(super().wrap(first, result))

@@ -43,6 +43,16 @@ cdef class Backend:
     def compiler(self):
         return self.table.compiler.decode()
 
+    @property
+    def architectures(self):
+        return self.runtime().architectures.decode()
+
+    @property
+    def driver_version(self):
+        cdef int32_t version = 0
+        self.check(self.runtime().find_driver_version(&version))
+        return version // 1000, version % 1000 // 10
+
     cpdef Device device(self, index):
         found = self.devices.get(index)
         if found is not None:
@@ -78,4 +88,7 @@ cdef class Backend:
         if status == PYCK_INTERRUPTED:
             return -1  # With the exception that a signal handler raised.
         why = self.table.last_error().decode("utf-8", "replace")
-        raise (MemoryError if status == PYCK_OUT_OF_MEMORY else RuntimeError)(why)
+        if status == PYCK_OUT_OF_MEMORY:
+            drop_caches()
+            raise MemoryError(why)
+        raise RuntimeError(why)

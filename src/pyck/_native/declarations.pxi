@@ -52,15 +52,18 @@ cdef extern from "backends/backend.h" nogil:
 
 cdef extern from "backends/device_runtime.h" nogil:
     ctypedef struct pyck_device_runtime:
+        const char* architectures
         pyck_status (*count_devices)(int32_t*) nogil
+        pyck_status (*find_driver_version)(int32_t*) nogil
         pyck_status (*name_device)(int32_t, char*, int32_t) nogil
         pyck_status (*locate)(const void*, int32_t*) nogil
         pyck_status (*allocate)(int32_t, int64_t, void*, void**) nogil
         pyck_status (*release)(int32_t, void*, void*) nogil
+        pyck_status (*count_surplus)(int32_t, int64_t*) nogil
+        pyck_status (*trim)(int32_t) nogil
         pyck_status (*transfer)(int32_t, const void*, void*, int64_t, void*) nogil
         pyck_status (*order_streams)(int32_t, void*, void*) nogil
         pyck_status (*is_capturing)(int32_t, void*, int32_t*) nogil
-        pyck_status (*synchronize)(int32_t) nogil
         pyck_status (*record_event)(int32_t, void*, void**) nogil
         pyck_status (*finish_event)(int32_t, void*) nogil
         pyck_status (*find_architecture)(int32_t, int32_t*) nogil
@@ -88,6 +91,7 @@ cdef extern from "planner/plan.hpp" namespace "pyck" nogil:
         Planner(const pyck_backend*, int32_t) except +
         shared_ptr[const Plan] plan(const CopyProblem&) except +
         size_t cached_plans()
+        void forget_plans()
 
 
 cdef extern from "planner/overlap.hpp" namespace "pyck" nogil:

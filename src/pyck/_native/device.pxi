@@ -75,12 +75,22 @@ cdef class Device:
         if destination.count_bytes() == 0:
             return
         state_problem(&problem, source, destination)
-        plan = self.planner.plan(problem)
+        self.find_plan(problem, plan)
         overlap = classify_overlap(problem)
-        if overlap == Overlap.Possible:
+        if overlap == Overlap.Possible or (
+            may_be_mapped(destination) and overlap_when_mapped(source, destination, False)
+        ):
             self.move_through_temporary(source, destination, stream)
         elif overlap != Overlap.SameItems:
             self.run(plan.get(), &problem, stream)
+
+    cdef int find_plan(self, const CopyProblem& problem, shared_ptr[const Plan]& plan) except -1:
+        try:
+            (&plan)[0] = self.planner.plan(problem)
+        except MemoryError:
+            drop_caches()
+            (&plan)[0] = self.planner.plan(problem)
+        return 0
 
     cdef move_through_temporary(self, Operand source, Operand destination, uintptr_t stream):
         cdef CopyProblem problem
@@ -89,11 +99,11 @@ cdef class Device:
         if self.backend.table.runtime:
             temporary = self.allocate(source, False, stream)
         else:
-            temporary = allocate_host_bytes(source)
+            temporary = making_room(allocate_host_bytes, source)
         # Not through `move`: the temporary may lie in a gap of a strided operand's span.
         for step_source, step_destination in ((source, temporary), (temporary, destination)):
             state_problem(&problem, step_source, step_destination)
-            plan = self.planner.plan(problem)
+            self.find_plan(problem, plan)
             self.run(plan.get(), &problem, stream)
 
     cdef int run(self, const Plan* plan, const CopyProblem* problem, uintptr_t stream) except -1:
@@ -158,10 +168,20 @@ cdef class Device:
         self.backend.check(status)
 
     def is_capturing(self, uintptr_t stream):
+        return stream > LEGACY_DEFAULT_STREAM and self.would_disturb_capture(stream)
+
+    cpdef bint would_disturb_capture(self, uintptr_t stream) except -1:
         cdef const pyck_device_runtime* runtime = self.backend.runtime()
         cdef int32_t capturing = 0
         self.backend.check(runtime.is_capturing(self.index, <void*>stream, &capturing))
         return capturing != 0
+
+    def trim(self):
+        cdef const pyck_device_runtime* runtime = self.backend.runtime()
+        cdef pyck_status status
+        with nogil:
+            status = runtime.trim(self.index)
+        self.backend.check(status)
 
     def record_event(self, uintptr_t stream):
         cdef const pyck_device_runtime* runtime = self.backend.runtime()
@@ -178,38 +198,3 @@ cdef class Device:
         with nogil:
             status = runtime.finish_event(self.index, <void*>event)
         self.backend.check(status)
-
-
-@cython.final
-@cython.no_gc
-cdef class DeviceMemory:
-    cdef Device device
-    cdef void* pointer
-    cdef void* stream
-    cdef public bint exported
-
-    def __cinit__(self, Device device not None, int64_t size, uintptr_t stream):
-        cdef const pyck_device_runtime* runtime = device.backend.runtime()
-        cdef void* pointer = NULL
-        cdef pyck_status status
-        self.device = device
-        self.stream = <void*>stream
-        if size == 0:
-            return
-        with nogil:
-            status = runtime.allocate(device.index, size, self.stream, &pointer)
-        if status == PYCK_OUT_OF_MEMORY:
-            raise MemoryError(f"cannot allocate {size} bytes on {device}")
-        device.backend.check(status)
-        self.pointer = pointer
-
-    def __dealloc__(self):
-        if not self.pointer or self.device.backend.disabled_because is not None:
-            return
-        cdef const pyck_device_runtime* runtime = self.device.backend.table.runtime
-        cdef int32_t index = self.device.index
-        # A device that fails here fails the next call too, which can report it.
-        with nogil:
-            if self.exported:
-                runtime.synchronize(index)
-            runtime.release(index, self.pointer, self.stream)

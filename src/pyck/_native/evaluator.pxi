@@ -13,9 +13,31 @@ cdef class Evaluator:
         self.source_of_out = source_of_out
 
     def evaluate(self, nodes, outs, stream, dtype, broadcast, bint fortran, Source first, /):
-        cdef Place place = self.place_of(nodes, outs, stream)
-        cdef list roots = [], outputs = [], chains = [], made = [], results = []
+        cdef list made = [], results = []
         cdef bint may_overlap = False
+        cdef Source home
+        cdef Operand output
+        try:
+            job = self.prepare(nodes, outs, stream, dtype, broadcast, fortran, first, made)
+        except MemoryError:
+            made = []
+            drop_caches()
+            job = self.prepare(nodes, outs, stream, dtype, broadcast, fortran, first, made)
+        for home, output, is_new in made:
+            if not is_new:  # First, since an interrupt leaves it partly written.
+                home.library.mark_written(home.array)
+                may_overlap = True
+        if job is not None:
+            self.runner.run(job, may_overlap)
+        for home, output, is_new in made:
+            results.append(home.library.wrap(home.array, output) if is_new else None)
+        return results
+
+    cdef Job prepare(self, nodes, outs, stream, dtype, broadcast, bint fortran, Source first,
+                     list made):
+        """Writes to no array. `made` gets each result's home, its memory and whether it is new."""
+        cdef Place place = self.place_of(nodes, outs, stream)
+        cdef list roots = [], outputs = [], chains = []
         cdef Node node
         cdef Source home
         cdef Operand output
@@ -28,21 +50,12 @@ cdef class Evaluator:
                 output, chain = place.allocate(home, node.form, fortran), ()
             else:
                 node, home, output, chain = self.fit_into(node, out, place, dtype, broadcast)
-                may_overlap = True
             made.append((home, output, out is None))
             if node.form.nbytes:
                 roots.append(node)
                 outputs.append(output)
                 chains.append(chain)
-        job = self.runner.planned(place, roots, outputs, chains) if roots else None
-        for home, output, is_new in made:
-            if not is_new:  # First, since an interrupt leaves it partly written.
-                home.library.mark_written(home.array)
-        if job is not None:
-            self.runner.run(job, may_overlap)
-        for home, output, is_new in made:
-            results.append(home.library.wrap(home.array, output) if is_new else None)
-        return results
+        return self.runner.planned(place, roots, outputs, chains) if roots else None
 
     cpdef Place place_of(self, nodes, outs, stream):
         cdef uintptr_t handle = 0 if stream is None else self.handle_of(stream)

@@ -57,7 +57,8 @@ cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
         void supply_kernel(size_t, void*) except +
         uint64_t outputs_needing_temporary(void**) except +
         pyck_status run(void**, const ScalarValue*, const pyck_queue&)
-        int64_t bytes_written()
+        int64_t work()
+        int64_t held_bytes()
         string describe() except +
 
 
@@ -145,6 +146,10 @@ cdef class FusedPlan:
     def __dealloc__(self):
         del self.plan
 
+    @property
+    def held_bytes(self):
+        return self.plan.held_bytes()
+
     def describe(self):
         return self.plan.describe().decode()
 
@@ -167,6 +172,10 @@ cdef class FusedPlan:
         cdef void* addresses[kMaxArrays]
         cdef int first = gather_addresses(inputs, outputs, addresses)
         cdef uint64_t bits = self.plan.outputs_needing_temporary(addresses) >> first
+        if self.device.backend.table.runtime == NULL and unify_mapped(
+            inputs + outputs, first, addresses
+        ):
+            bits |= self.plan.outputs_needing_temporary(addresses) >> first
         return [k for k in range(len(outputs)) if bits >> k & 1]
 
     cdef run(self, list inputs, list outputs, list scalars, uintptr_t stream):
@@ -191,7 +200,7 @@ cdef class FusedPlan:
         queue.threads = thread_count
         queue.stream = <void*>stream
         queue.watch = NULL
-        if self.device.backend.table.runtime or self.plan.bytes_written() >= RELEASE_GIL_FROM_BYTES:
+        if self.device.backend.table.runtime or self.plan.work() >= RELEASE_GIL_FROM_BYTES:
             watch_for_signals(&queue, &watch)
             with nogil:
                 status = self.plan.run(addresses, values, queue)

@@ -58,13 +58,32 @@ cdef class Step:
     cdef readonly str kind
     cdef readonly object form
     cdef readonly object detail
+    cdef readonly int64_t held_bytes
     cdef bint anchors
 
-    def __cinit__(self, str kind not None, form, detail):
+    def __cinit__(self, str kind not None, form, detail, int64_t held_bytes):
+        self.held_bytes = held_bytes
         self.kind = kind
         self.form = form
         self.detail = detail
         self.anchors = kind == "reindex"
+
+
+cdef enum:
+    # Freeing a node frees its operands, and so on down. Only this many levels recurse.
+    MAX_DEPTH_FREED_BY_RECURSION = 32
+
+# The operands of deep nodes that have gone, and whether a call is freeing them.
+cdef list orphans = []
+cdef bint is_freeing_orphans = False
+
+cdef Py_ssize_t epoch = 0
+
+
+def next_epoch():
+    global epoch
+    epoch += 1
+    return epoch
 
 
 @cython.final
@@ -76,6 +95,7 @@ cdef class Node:
     cdef readonly bytes value
     cdef readonly Source first
     cdef readonly bint anchored
+    cdef readonly Py_ssize_t epoch
     cdef int depth
     cdef Py_ssize_t number  # In the last graph that it was part of.
     # Upper bounds, which count shared operands again. They are made exact when they pass a limit.
@@ -84,6 +104,20 @@ cdef class Node:
     def then(self, tuple steps not None):
         return extend(self, steps)
 
+    def __dealloc__(self):
+        global is_freeing_orphans
+        if self.depth <= MAX_DEPTH_FREED_BY_RECURSION:
+            return
+        orphans.append(self.operands)
+        self.operands = None
+        if not is_freeing_orphans:
+            is_freeing_orphans = True
+            try:
+                while orphans:
+                    orphans.pop()
+            finally:
+                is_freeing_orphans = False
+
 
 cdef Node new_node(Step step, tuple operands):
     cdef Node node = Node.__new__(Node)
@@ -91,6 +125,7 @@ cdef Node new_node(Step step, tuple operands):
     node.step = step
     node.form = step.form
     node.operands = operands
+    node.epoch = epoch
     for operand in operands:
         node.depth = max(node.depth, operand.depth)
         node.nodes += operand.nodes
@@ -183,21 +218,28 @@ cdef typing_of(operand):
     return (<Node>operand).form if type(operand) is Node else type(operand)
 
 
+def _packed_number(number, cnp.dtype dtype not None, /):
+    return pack_number(number, dtype)
+
+
+cdef bytes pack_number(number, cnp.dtype dtype):
+    cdef ScalarValue item
+    if not has_standard_float_mode():
+        return call_in_standard_float_mode(_packed_number, (number, dtype))
+    PyArray_Pack(dtype, &item, number)
+    return (<char*>&item)[:cnp.PyDataType_ELSIZE(dtype)]
+
+
 cpdef Node combine(Step step, tuple preparations, tuple operands):
     cdef tuple prepared = PyTuple_New(len(operands))
     cdef Node node
     cdef Py_ssize_t position
-    cdef cnp.dtype dtype
-    cdef ScalarValue item
     for position in range(len(operands)):
         operand, preparation = operands[position], preparations[position]
         if type(operand) is Node:
             node = extend(<Node>operand, preparation)
         else:
-            dtype = (<Step?>preparation).form.held
-            PyArray_Pack(dtype, &item, operand)
-            value = (<char*>&item)[:cnp.PyDataType_ELSIZE(dtype)]
-            node = scalar_node(preparation, value)
+            node = scalar_node(preparation, pack_number(operand, (<Step?>preparation).form.held))
         Py_INCREF(node)  # The tuple steals a reference.
         PyTuple_SetItem(prepared, position, node)
     return new_node(step, prepared)
@@ -224,14 +266,34 @@ cdef class Graph:
         if len(self.scalars) > kMaxScalars:
             raise past_limit("scalars", kMaxScalars)
 
-    cdef int64_t number(self, Node node) except -1:
-        """Recurses no deeper than the limit. It runs no Python code, so no graph comes between."""
+    cdef int64_t number(self, Node root) except -1:
+        """Runs no Python code, so no other graph comes between.
+
+        It keeps its own stack, since the longest chain would overflow a small thread's.
+        """
+        cdef PyObject* path[kMaxDepth]
+        cdef int length = not self.has(root)
+        path[0] = <PyObject*>root
+        while length:
+            for operand in (<Node>path[length - 1]).operands:
+                if not self.has(<Node>operand):
+                    path[length] = <PyObject*>operand
+                    length += 1
+                    break
+            else:
+                length -= 1
+                self.add(<Node>path[length])
+        return root.number
+
+    cdef bint has(self, Node node) except -1:
+        return node.number < len(self.nodes) and self.nodes[node.number] is node
+
+    cdef int add(self, Node node) except -1:
+        """Requires: it has the node's operands."""
         cdef int64_t operands[3]
         cdef int count = 0, position
-        if node.number < len(self.nodes) and self.nodes[node.number] is node:
-            return node.number
         for operand in node.operands:
-            operands[count] = self.number(operand)
+            operands[count] = (<Node>operand).number
             count += 1
         if node.value is not None:
             self.scalars.append(node.value)
@@ -243,7 +305,7 @@ cdef class Graph:
             self.structure.push_back(operands[position])
         node.number = len(self.nodes)
         self.nodes.append(node)
-        return node.number
+        return 0
 
     cpdef int slot_of(self, Source source) except -1:
         cdef Source other

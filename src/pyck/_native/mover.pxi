@@ -52,7 +52,11 @@ cdef class Mover:
             like = source.with_shape(shape)
 
         if out is None:
-            result = reader.allocate(x, like, fortran, handle)
+            try:
+                result = reader.allocate(x, like, fortran, handle)
+            except MemoryError:
+                drop_caches()
+                result = reader.allocate(x, like, fortran, handle)
         else:
             result = writer.unpack_out(out, handle)
             if not same_dtype(source.dtype, result.dtype):

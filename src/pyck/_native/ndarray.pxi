@@ -101,7 +101,7 @@ cpdef Operand allocate_ndarray(Operand like, dtype, bint fortran):
     return unpack_ndarray(PyArray_Empty(like.rank, <cnp.npy_intp*>like.lengths, checked, fortran))
 
 
-cdef Operand allocate_host_bytes(Operand like):
+def allocate_host_bytes(Operand like not None, /):
     array = np.empty(like.count_bytes(), np.uint8)
     return like.packed(<uintptr_t>cnp.PyArray_DATA(array), False, None, 0, array)
 

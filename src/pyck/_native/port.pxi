@@ -30,21 +30,38 @@ def run_instance(Backend library not None, int32_t instance, bytes argument not 
     library.check(status)
 
 
-cdef Items items_of(Operand operand) noexcept:
+cdef Items items_of(Operand operand, uintptr_t address) noexcept:
     return items_at(
-        operand.data, operand.item_bytes, operand.rank, operand.lengths, operand.byte_strides
+        address, operand.item_bytes, operand.rank, operand.lengths, operand.byte_strides
     )
 
 
 def overlaps_itself(Operand operand not None):
-    return operand.count_bytes() != 0 and items_collide(items_of(operand))
+    return operand.count_bytes() != 0 and items_collide(items_of(operand, operand.data))
 
 
 def may_overlap(Operand first not None, Operand second not None, bint same_items_count=True):
     if first.count_bytes() == 0 or second.count_bytes() == 0:
         return False
-    cdef Overlap overlap = classify_items(items_of(first), items_of(second))
+    return overlap_at(first, first.data, second, second.data, same_items_count) or (
+        overlap_when_mapped(first, second, same_items_count)
+    )
+
+
+cdef bint overlap_at(Operand first, uintptr_t first_address, Operand second,
+                     uintptr_t second_address, bint same_items_count) noexcept:
+    cdef Overlap overlap = classify_items(
+        items_of(first, first_address), items_of(second, second_address)
+    )
     return overlap == Overlap.Possible or (same_items_count and overlap == Overlap.SameItems)
+
+
+cdef bint overlap_when_mapped(Operand read, Operand written, bint same_items_count) except -1:
+    cdef void* addresses[2]
+    addresses[0], addresses[1] = <void*>read.data, <void*>written.data
+    return unify_mapped([read, written], 1, addresses) and overlap_at(
+        read, <uintptr_t>addresses[0], written, <uintptr_t>addresses[1], same_items_count
+    )
 
 
 def layouts_key(bytes prefix not None, list groups not None):

@@ -1,12 +1,14 @@
 # torch tensors. DLPack's table of C functions describes one fastest, where torch has that table.
 # It tells nothing of gradients or lazy signs, so attributes are read for those.
 
-import os
-
 from cpython.exc cimport PyErr_Clear
 
 # torch has no one class for it: only its CUDA allocator raises torch.OutOfMemoryError.
 cdef tuple OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
+cdef str NO_MEMORY_OF_ITS_OWN = (
+    "the tensor has no memory of its own: call pyck outside torch.func and vmap"
+)
+cdef tuple GRAPH_MAKING_MODES = ("ProxyTorchDispatchMode", "FakeTensorMode")
 
 
 cdef extern from "sys/mman.h":
@@ -28,19 +30,22 @@ cdef void advise_huge_pages(uintptr_t data, uintptr_t nbytes) noexcept:
 
 cdef int require_storage(tensor, Operand operand) except -1:
     """A storage can be freed or shrunk under its tensors. Their strides are never negative."""
-    cdef int64_t needed = call_method(tensor, "storage_offset", NULL)
+    cdef int64_t offset = call_method(tensor, "storage_offset", NULL)
+    cdef int64_t needed = (offset + 1) * operand.item_bytes
     cdef int axis
-    needed = (needed + 1) * operand.item_bytes
     for axis in range(operand.rank):
         if operand.lengths[axis] == 0:
             return 0
         needed += (operand.lengths[axis] - 1) * operand.byte_strides[axis]
     cdef int64_t held = call_method(call_method(tensor, "untyped_storage", NULL), "nbytes", NULL)
-    if held < needed or operand.data == 0:
+    if held < needed:
         raise ValueError(
             f"the tensor of shape {operand.shape} has no memory for some of its items: "
             f"it needs {needed} bytes of a storage that holds {held}"
         )
+    # A wrapper's storage has a size, but its address is null.
+    if operand.data == <uintptr_t>(offset * operand.item_bytes):
+        raise ValueError(NO_MEMORY_OF_ITS_OWN)
     return 0
 
 
@@ -57,7 +62,7 @@ cdef class TensorType:
 cdef class Torch(Adapter):
     cdef object torch, tensor_class, parameter_class, strided, forward_ad, increment_version
     cdef object current_device, current_stream, empty_on_cpu, empty_on_cuda
-    cdef object is_tracing, dispatch_modes, cuda, refuse_allocation_in_capture
+    cdef object is_tracing, dispatch_modes, function_modes, cuda, refuse_allocation_in_capture
     cdef const DLPackExchange* exchange
     cdef Backend backend
     cdef dict types, torch_dtypes
@@ -70,6 +75,7 @@ cdef class Torch(Adapter):
         self.increment_version = torch.autograd.graph.increment_version
         self.is_tracing = torch._C._is_tracing
         self.dispatch_modes = torch._C._len_torch_dispatch_stack
+        self.function_modes = torch._C._len_torch_function_stack
         self.exchange = exchange_table_of(torch.Tensor)
         # These are what torch.compile's own code calls. Each has a slower, public equivalent.
         self.current_device = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
@@ -156,9 +162,7 @@ cdef class Torch(Adapter):
         try:
             data = array.data_ptr()
         except RuntimeError as error:
-            raise TypeError(
-                "the tensor has no memory of its own: call pyck outside torch.func and vmap"
-            ) from error
+            raise TypeError(NO_MEMORY_OF_ITS_OWN) from error
         size = item.item_bytes
         return Operand(data, array.shape, array.stride(), size, size, item.dtype, device, 0, array)
 
@@ -198,8 +202,10 @@ cdef class Torch(Adapter):
             )
 
     cdef refuse_tracing(self):
-        if call_function(self.is_tracing, NULL) or (
-            call_function(self.dispatch_modes, NULL) and self.is_making_graph()
+        if (
+            call_function(self.is_tracing, NULL)
+            or (call_function(self.dispatch_modes, NULL) and self.is_making_graph())
+            or (call_function(self.function_modes, NULL) and self.is_tracing_before_dispatch())
         ):
             raise TypeError(
                 "torch is tracing, and its graph would leave out what pyck writes: "
@@ -208,8 +214,14 @@ cdef class Torch(Adapter):
 
     cdef bint is_making_graph(self) except -1:
         """Whether make_fx or fake tensors are in force, unlike the modes that only observe."""
-        keys, mode_for = self.torch._C._TorchDispatchModeKey, self.torch._C._get_dispatch_mode
-        return mode_for(keys.PROXY) is not None or mode_for(keys.FAKE) is not None
+        modes = map(self.torch._C._get_dispatch_stack_at, range(self.dispatch_modes()))
+        kinds = [kind for mode in modes for kind in type(mode).__mro__]
+        return any([kind.__name__ in GRAPH_MAKING_MODES for kind in kinds])
+
+    cdef bint is_tracing_before_dispatch(self) except -1:
+        """As torch.export does. Its modes are on no dispatch stack."""
+        key = self.torch._C.DispatchKey.PreDispatch
+        return self.torch._C._dispatch_tls_is_dispatch_key_included(key)
 
     cdef TensorType type_of(self, tensor):
         if type(tensor) is not self.tensor_class and type(tensor) is not self.parameter_class:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pyck._caches import memoised
 from pyck._ext import Operand
 from pyck._moves import common_shape
 from pyck._port import Call
@@ -25,7 +26,7 @@ class Box(NamedTuple):
     run_length: int  # of the last axis, if every tensor has stride 1 there; otherwise 1
 
 
-@functools.lru_cache(maxsize=256)
+@functools.partial(memoised, size=256)
 def broadcast(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     return common_shape(list(shapes))
 
@@ -63,7 +64,7 @@ def _broadcast_strides(
     return [0] * (len(to) - len(shape)) + kept
 
 
-@functools.lru_cache(maxsize=256)
+@functools.partial(memoised, size=256)
 def _find_box(batched: bool, *forms: _Form) -> Box | None:
     """The lengths and strides for the kernel, or None if it cannot index tensors laid out so."""
     shapes = [form[0] for form in forms]

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, SupportsFloat, SupportsIndex
 
 import numpy as np
 
+from pyck._ext import in_standard_float_mode
 from pyck._integers import integer
 
 
@@ -53,13 +54,13 @@ class _Ternary(Functor):
 def _real(value: SupportsFloat) -> float:
     if not isinstance(value, numbers.Real):
         raise TypeError(f"a functor's parameter must be a real number, not {value!r}")
-    return float(value)
+    return in_standard_float_mode(float, value)
 
 
 def _floats(*values: SupportsFloat) -> list[float]:
     """CK holds these parameters in float32."""
     with np.errstate(over="ignore"):
-        return [float(np.float32(_real(value))) for value in values]
+        return [_real(in_standard_float_mode(np.float32, _real(value))) for value in values]
 
 
 def _parts(inputs: int, *parts: Functor) -> tuple[Functor, ...]:

@@ -53,7 +53,7 @@ def program_of(op: Functor, inputs: int) -> Program:
         raise TypeError(f"{op!r} takes {op._inputs} input(s), but was given {inputs}")
     program: Program | None = vars(op).get("_program")
     if program is None:
-        program = vars(op)["_program"] = _compile(op)
+        program = vars(op)["_program"] = _ext.in_standard_float_mode(_compile, op)
     return program
 
 

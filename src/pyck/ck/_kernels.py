@@ -6,7 +6,7 @@ import struct
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from pyck._ext import Operand, layouts_key, may_overlap, packed_addresses
+from pyck._ext import CACHE_CLEARERS, Operand, layouts_key, may_overlap, packed_addresses
 from pyck._plain import require_plain_arithmetic
 from pyck._port import Call
 from pyck.ck._boxes import BOX_BYTES, MOST_TENSORS, box_by_copying, box_of, broadcast
@@ -20,6 +20,7 @@ _PADDING = bytes(4)
 
 _MOST_PLANS = 256
 _plans: dict[Hashable, tuple[int, bytes]] = {}
+CACHE_CLEARERS.append(_plans.clear)
 
 
 def kernel_elementwise(op: Functor, *inputs: Any, out: Any = None, stream: Any = None) -> Any:
