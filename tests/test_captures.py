@@ -248,10 +248,10 @@ def test_the_pool_keeps_a_sixteenth_of_the_device(busy, pieces):
         assert driver.cuPointerGetAttribute(ctypes.byref(pool), POOL, address) == 0
         total = torch.cuda.mem_get_info()[1]
         most = total // 16 + (128 << 20)
-        piece = pyck.view(one).broadcast_to(total // 4 // {pieces})
+        piece = pyck.view(one).broadcast_to(total // 8 // {pieces})
         results = [piece.evaluate() for _ in range({pieces})]
         torch.cuda.synchronize()
-        assert reserved() > total // 5
+        assert reserved() > total // 9
         if {busy}:
             stall(torch.cuda.default_stream())
             del results

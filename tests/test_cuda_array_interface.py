@@ -122,7 +122,7 @@ class TestOrdering:
         def move(self, source, destination, stream):
             self.calls.append("move")
 
-        def record_event(self, stream):
+        def record_event(self, stream, patience):
             self.calls.append("event")
             return 1
 

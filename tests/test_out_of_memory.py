@@ -190,7 +190,7 @@ def test_work_is_awaited_by_the_caller_if_no_thread_can_start():
     code = """
     import _thread, types
     log, here, start = [], _thread.get_ident(), _thread.start_new_thread
-    device = types.SimpleNamespace(record_event=lambda stream: stream, finish_event=log.append)
+    device = types.SimpleNamespace(record_event=lambda stream, _: stream, finish_event=log.append)
 
     def refuse(*_):
         raise RuntimeError("can't start new thread")

@@ -52,8 +52,9 @@ typedef struct pyck_device_runtime {
   pyck_status (*is_capturing)(int32_t device, void* stream, int32_t* capturing);
 
   /* An event marks the work now on `stream`, and may outlive that stream. It is null if the work
-   * is done already; any other must be passed to `finish_event`, which waits and destroys it. */
-  pyck_status (*record_event)(int32_t device, void* stream, void** event);
+   * is done within `patience` microseconds; any other must be passed to `finish_event`, which waits
+   * and destroys it. */
+  pyck_status (*record_event)(int32_t device, void* stream, int32_t patience, void** event);
   pyck_status (*finish_event)(int32_t device, void* event);
 
   /* Ten times the major compute capability plus the minor one, or 0 for the host emulation. */

@@ -24,7 +24,9 @@ def making_room(function: Callable[..., _Result], /, *arguments: Any) -> _Result
 def in_standard_float_mode(function: Callable[..., _Result], /, *arguments: Any) -> _Result:
     """Calls it while this thread rounds to nearest and keeps subnormals."""
 
-def when_done(device: Device, stream: int, action: Callable[[], object], /) -> None:
+def when_done(
+    device: Device, stream: int, action: Callable[[], object], patience: int = 0, /
+) -> None:
     """Calls `action` once the work now on the stream is done, on another thread if need be."""
 
 @final
@@ -124,7 +126,7 @@ class Device:
     def would_disturb_capture(self, stream: int, /) -> bool:
         """As `is_capturing`, and true of the legacy stream while a blocking one captures."""
     def trim(self) -> None: ...
-    def record_event(self, stream: int, /) -> int: ...
+    def record_event(self, stream: int, patience: int, /) -> int: ...
     def finish_event(self, event: int, /) -> None: ...
 
 @final

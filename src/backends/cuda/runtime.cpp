@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
+#include <chrono>
 #include <cstdio>
 #include <iterator>
 #include <map>
@@ -265,10 +266,14 @@ pyck_status is_capturing(std::int32_t device, void* stream, std::int32_t* captur
   });
 }
 
-pyck_status record_event(std::int32_t device, void* stream, void** event) {
+pyck_status record_event(std::int32_t device, void* stream, std::int32_t patience, void** event) {
   return on_device(device, [&] {
     Event recorded = record(stream, cudaEventBlockingSync);
-    const bool done = cudaEventQuery(recorded.get()) == cudaSuccess;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(patience);
+    bool done = false;
+    do {
+      done = cudaEventQuery(recorded.get()) == cudaSuccess;
+    } while (!done && std::chrono::steady_clock::now() < deadline);
     cudaGetLastError();  // "Not ready" is no error, and finish_event reports any other.
     *event = done ? nullptr : recorded.release();
   });

@@ -93,7 +93,7 @@ pyck_status is_capturing(std::int32_t, void*, std::int32_t* capturing) {
   return PYCK_OK;
 }
 
-pyck_status record_event(std::int32_t, void*, void** event) {
+pyck_status record_event(std::int32_t, void*, std::int32_t, void** event) {
   *event = nullptr;
   return PYCK_OK;
 }

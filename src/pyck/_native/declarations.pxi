@@ -64,7 +64,7 @@ cdef extern from "backends/device_runtime.h" nogil:
         pyck_status (*transfer)(int32_t, const void*, void*, int64_t, void*) nogil
         pyck_status (*order_streams)(int32_t, void*, void*) nogil
         pyck_status (*is_capturing)(int32_t, void*, int32_t*) nogil
-        pyck_status (*record_event)(int32_t, void*, void**) nogil
+        pyck_status (*record_event)(int32_t, void*, int32_t, void**) nogil
         pyck_status (*finish_event)(int32_t, void*) nogil
         pyck_status (*find_architecture)(int32_t, int32_t*) nogil
         pyck_status (*load_kernel)(const void*, void**) nogil

@@ -183,12 +183,12 @@ cdef class Device:
             status = runtime.trim(self.index)
         self.backend.check(status)
 
-    def record_event(self, uintptr_t stream):
+    def record_event(self, uintptr_t stream, int32_t patience):
         cdef const pyck_device_runtime* runtime = self.backend.runtime()
         cdef void* event = NULL
         cdef pyck_status status
         with nogil:
-            status = runtime.record_event(self.index, <void*>stream, &event)
+            status = runtime.record_event(self.index, <void*>stream, patience, &event)
         self.backend.check(status)
         return <uintptr_t>event
 

@@ -11,6 +11,10 @@ from queue import SimpleQueue
 # The arguments of `release`, for the memory that a capture has kept from being freed.
 cdef object postponed = deque()
 
+# Microseconds in which an idle stream gets past a free, so that the caller's next allocation, by
+# any library, finds the memory given back.
+cdef int32_t TRIM_PATIENCE = 500
+
 
 @cython.final
 @cython.no_gc
@@ -76,7 +80,7 @@ cdef bint release(Device device, uintptr_t pointer, uintptr_t stream, readers) e
             runtime.release(device.index, <void*>pointer, <void*>stream)
             runtime.count_surplus(device.index, &surplus)
         if surplus and not is_captured:
-            when_done(device, stream, device.trim)
+            when_done(device, stream, device.trim, TRIM_PATIENCE)
     except RuntimeError:
         pass  # A device that fails here fails the next call too, which can report it.
     return True
@@ -88,8 +92,8 @@ cdef object serving = _thread.allocate_lock()  # Held for as long as that thread
 cdef bint is_exiting = False
 
 
-def when_done(device, stream, action, /):
-    event = device.record_event(stream)
+def when_done(device, stream, action, patience=0, /):
+    event = device.record_event(stream, patience)
     if not event:
         action()
     elif start_serving():
