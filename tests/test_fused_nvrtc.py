@@ -16,6 +16,12 @@ pytestmark = [needs_emulation, needs_nvrtc]
 
 architectures = pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
 
+# The older architecture also stands for the older compilers, whose bit_cast is not constexpr.
+AS_NVRTC_12_1 = "".join(
+    f"#undef __CUDACC_VER_{part}__\n#define __CUDACC_VER_{part}__ {number}\n"
+    for part, number in (("MAJOR", 12), ("MINOR", 1))
+)
+
 
 @pytest.fixture
 def emulation():
@@ -27,7 +33,8 @@ def assert_compiles(views, architecture):
     sources = set(_evaluate.cuda_sources(*views))
     assert sources
     for source in sources:
-        image = _kernels.compile_with_nvrtc(source, architecture=architecture)
+        prelude = AS_NVRTC_12_1 if architecture == "sm_80" else ""
+        image = _kernels.compile_with_nvrtc(prelude + source, architecture=architecture)
         assert image.startswith(b"\x7fELF")
         assert b"pyck_kernel" in image
 

@@ -139,7 +139,7 @@ template <typename Y, typename X>
 CK_HOST_DEVICE constexpr Y bit_cast(const X& x) {
   static_assert(sizeof(X) == sizeof(Y), "bit_cast needs two types of the same size");
 #if defined(__CUDACC_RTC__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 3
-  Y y{};  // These versions lack the builtin.
+  Y y{};  // These versions lack the builtin, so device code may not use this in a constant.
   platform::copy_bytes(&y, &x, sizeof y);
   return y;
 #else

@@ -10,7 +10,7 @@ cdef extern from "planner/file_mappings.hpp" nogil:
 
 
 cdef bint may_be_mapped(Operand operand) except -1:
-    """False for a device's memory, and for what NumPy or torch allocated for this process alone."""
+    """False for a device's memory, and for what Python, NumPy or torch allocated privately."""
     if operand.device is not None:
         return False
     owner = operand.owner
@@ -24,7 +24,7 @@ cdef bint may_be_mapped(Operand operand) except -1:
         else:
             owner = cnp.get_array_base(<cnp.ndarray>owner)
     if not hasattr(owner, "untyped_storage"):
-        return True
+        return type(owner.obj if type(owner) is memoryview else owner) not in (bytes, bytearray)
     storage = call_method(owner, "untyped_storage", NULL)
     if not hasattr(storage, "resizable"):  # Before torch 2.3.
         return True

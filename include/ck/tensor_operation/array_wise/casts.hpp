@@ -12,7 +12,7 @@ CK_HOST_DEVICE Y float_to_integer(X x) {
   constexpr Y kMax = NumericLimits<Y>::Max();
   constexpr X kLow = static_cast<X>(NumericLimits<Y>::Min());
   constexpr X kPastMax = 2 * static_cast<X>(kMax / 2 + 1);
-  constexpr X kHigh = bit_cast<X>(bit_cast<wrapping_t<X>>(kPastMax) - 1);
+  const X kHigh = bit_cast<X>(bit_cast<wrapping_t<X>>(kPastMax) - 1);
   const X number = is_signed_integer<Y> && x != x ? 0 : x;
   const X raised = number > kLow ? number : kLow;
   const auto y =

@@ -17,7 +17,7 @@ struct Exponential {
   /// e^(x + small). Requires: |x| <= kExpLimit or NaN, and |small| < 1.
   template <typename... Small>
   CK_HOST_DEVICE static Exponential Natural(T x, Small... small) {
-    constexpr SplitConstant<T> kStep(kLn2, kLn2Rest);
+    const SplitConstant<T> kStep(kLn2, kLn2Rest);
     const T shifted = multiply_add((x + ... + small), static_cast<T>(kLog2OfE), kShift);
     const T n = shifted - kShift;
     const T r = multiply_add(n, -kStep.low, (multiply_add(n, -kStep.high, x) + ... + small));

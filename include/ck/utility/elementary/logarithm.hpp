@@ -10,8 +10,8 @@ template <typename T>
 struct Logarithm {
   CK_HOST_DEVICE explicit Logarithm(T x) : argument(x) {
     using F = Format<T>;
-    constexpr auto kLeast = to_bits(static_cast<T>(kSqrt2 / 2));
-    constexpr auto kMantissa = to_bits(power_of_two<T>(1 - F::kBias)) - 1;
+    const auto kLeast = to_bits(static_cast<T>(kSqrt2 / 2));
+    const auto kMantissa = to_bits(power_of_two<T>(1 - F::kBias)) - 1;
     constexpr T kShift = F::kRounder + F::kBias;
     // x = (1 + head) 2^exponent, with the first factor between sqrt(1/2) and sqrt(2).
     const bool is_subnormal = x < power_of_two<T>(1 - F::kBias);
@@ -25,7 +25,7 @@ struct Logarithm {
   }
 
   CK_HOST_DEVICE T Natural() const {
-    constexpr SplitConstant<T> kStep(kLn2, kLn2Rest);
+    const SplitConstant<T> kStep(kLn2, kLn2Rest);
     return OrLimit(
         multiply_add(exponent, kStep.high, multiply_add(exponent, kStep.low, tail) + head));
   }

@@ -19,7 +19,7 @@ CK_HOST_DEVICE T pow(T x, T y) {
 
 template <typename T>
 CK_HOST_DEVICE T hypot(T x, T y) {
-  constexpr T kInfinity = NumericLimits<T>::Infinity();
+  const T kInfinity = NumericLimits<T>::Infinity();
   const T length = static_cast<T>(platform::sqrt(double{x} * x + double{y} * y));
   const bool x_is_infinite = fabs(x) == kInfinity, y_is_infinite = fabs(y) == kInfinity;
   return (x_is_infinite | y_is_infinite) ? kInfinity : length;  // even with a NaN
