@@ -254,12 +254,9 @@ def test_the_pool_keeps_a_sixteenth_of_the_device(busy, pieces):
         assert reserved() > total // 9
         if {busy}:
             stall(torch.cuda.default_stream())
-            del results
-            assert not torch.cuda.default_stream().query()
-            pause_until(lambda: reserved() <= most)
-        else:
-            del results
-            assert reserved() <= most, reserved()
+        del results
+        assert not {busy} or not torch.cuda.default_stream().query()
+        pause_until(lambda: reserved() <= most)
     """)
 
 

@@ -275,6 +275,8 @@ pyck_status record_event(std::int32_t device, void* stream, std::int32_t patienc
       done = cudaEventQuery(recorded.get()) == cudaSuccess;
     } while (!done && std::chrono::steady_clock::now() < deadline);
     cudaGetLastError();  // "Not ready" is no error, and finish_event reports any other.
+    // A pool gives back only the frees that a wait has passed, and this one returns at once.
+    if (done) check(cudaEventSynchronize(recorded.get()), "finish the work on the stream");
     *event = done ? nullptr : recorded.release();
   });
 }
