@@ -94,7 +94,7 @@ def _draw_case(rng: random.Random, index: int) -> Case:
     turn, position = divmod(index, len(_RANDOM_DTYPES))
     dtype = np.dtype(_RANDOM_DTYPES[position])
     rank = rng.randint(2, 8)
-    shape = _draw_shape(rng, _RANDOM_BYTES // dtype.itemsize, rank, rounded=turn % 2 == 0)
+    shape = draw_shape(rng, _RANDOM_BYTES // dtype.itemsize, rank, rounded=turn % 2 == 0)
     # No axis has length 1, so the identity is the only permutation that is a plain copy.
     axes = identity = tuple(range(rank))
     while axes == identity:
@@ -102,7 +102,7 @@ def _draw_case(rng: random.Random, index: int) -> Case:
     return Case("random", f"random{index + 1:02}", dtype, shape, axes)
 
 
-def _draw_shape(rng: random.Random, items: int, rank: int, *, rounded: bool) -> tuple[int, ...]:
+def draw_shape(rng: random.Random, items: int, rank: int, *, rounded: bool) -> tuple[int, ...]:
     """Lengths of 2 or more whose product is within a tenth of `items`."""
     while True:
         # Each axis has a factor of 2, and a uniformly drawn share of the logarithm of the rest.

@@ -34,13 +34,16 @@ SUITES = (
     *([FUSED] if torch else []),
     "sizes",
     "calls",
-    "ck_tile",
+    "port",
     "dask_chunks",
     "dual_kernel",
 )
 
 # A contender gets this many times the copy's time, so that a slow one makes fewer calls.
 _PATIENCE = 2
+
+# A smaller case is over so soon that it takes more rounds to find an undisturbed one.
+_SMALL_BYTES = 2**24
 
 _SUITES = pytest.StashKey[Sequence[str]]()
 _CASES = pytest.StashKey[list[Case]]()
@@ -58,10 +61,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     peers = ",".join(_peer_names([*PERMUTING, *FUSING]))
     add("--peers", default="all", help=f"all that are installed, none, or some of {peers}")
     add("--cases", default="*", help="names of cases and sweeps, such as ttc03,matrix_*,odd_u8")
-    add("--seed", type=int, default=0, help="seed of the random suite (default: 0)")
+    add("--seed", type=int, default=0, help="seed of the random and port suites (default: 0)")
     add("--fresh-seeds", default="none", help="seeds of further random suites, for pyck alone")
     add("--every", type=int, default=1, metavar="N", help="run every Nth case of each suite")
-    add("--scale", type=float, default=1, help="size of the fused jobs and sweeps (default: 1)")
+    add(
+        "--scale", type=float, default=1, help="size of the fused, port and swept jobs (default: 1)"
+    )
     add("--rounds", type=int, help="timed rounds; the best counts (default: 5, or 3 on a GPU)")
     cores = len(os.sched_getaffinity(0))
     add("--compile-cores", type=int, default=cores * (cores > 2), help="for peers; 0: in turn")
@@ -139,7 +144,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "case" in metafunc.fixturenames:
         cases = [case for case in stash[_CASES] if (case.suite == FUSED) == fused]
         if hasattr(metafunc.module, "own_cases"):  # It runs these in place of the suites.
-            cases = _pick(metafunc.config, metafunc.module.own_cases(metafunc.config.option.device))
+            cases = _pick(metafunc.config, metafunc.module.own_cases(metafunc.config.option))
         # The wider scope orders the run by case, so that each copy is timed beside its jobs.
         ids = [f"{case.suite}-{case.name}" for case in cases]
         metafunc.parametrize("case", cases, ids=ids, scope="module")
@@ -233,7 +238,10 @@ def measure(
     results: Results,
     copy_seconds: dict[Case, float],
 ) -> Callable[..., None]:
-    """measure(name, job, is_right) checks a first call's result, then times queues of the job."""
+    """measure(name, job, is_right) checks a first call's result, then times queues of the job.
+
+    A slow peer gets fewer rounds, unless it is measured `in_full`.
+    """
 
     def run_queue(job: Job, launches: int) -> tuple[Any, float]:
         start = time.perf_counter()
@@ -241,7 +249,9 @@ def measure(
             job()
         return finish(job()), (time.perf_counter() - start) / launches
 
-    def check_and_time(name: str, job: Job, is_right: Callable[[Any], bool] | None = None) -> None:
+    def check_and_time(
+        name: str, job: Job, is_right: Callable[[Any], bool] | None = None, *, in_full: bool = False
+    ) -> None:
         result, seconds = run_queue(job, 1)
         assert is_right is None or is_right(result), f"wrong result for {case}"
         del result
@@ -249,7 +259,8 @@ def measure(
             seconds = run_queue(job, 3)[1]
         share = min(_PATIENCE * copy_seconds.get(case, seconds) / seconds, 1)
         launches = math.ceil(share * device.launches)
-        queues = rounds if device.launches > 1 or name == PYCK else int(share * rounds)
+        queues = rounds if device.launches > 1 or name == PYCK or in_full else int(share * rounds)
+        queues *= 10 if case.nbytes < _SMALL_BYTES else 1
         if queues:
             benchmark = request.getfixturevalue("benchmark")
             benchmark.group = case.name

@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import pyck
 from basics import ON_A_GPU
 from pyck import ck
 from support import Memory, assert_same_bits, fetch, place
@@ -207,6 +208,54 @@ def test_kernels_write_their_results_and_nothing_else(best_backend, kernel):
         else:
             kernel(ck.Subtract(), *inputs, out=outs)
         assert_same_bits(memory.read(), expected)
+
+
+def strided(rng, shape, dtype):
+    """Finite values in a drawn layout: the array that owns them, and a permuted, stepped view."""
+    order, steps = rng.permutation(len(shape)), rng.choice([1, 1, 1, 2], len(shape))
+    whole = rng.uniform(-9, 9, [shape[axis] * steps[axis] for axis in order]).astype(dtype)
+    return whole, whole.transpose(np.argsort(order))[tuple(np.s_[::step] for step in steps)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_kernels_on_drawn_layouts_of_many_tiles(native_backend, seed):
+    rng = np.random.default_rng(seed)
+    pyck.set_num_threads(3)
+    op = ck.BinaryWithUnaryCombinedOp(ck.Subtract(), ck.Scale(3), ck.UnarySquare())
+    for turn in range(16):
+        dtype = np.dtype(["f4", "f2"][turn % 2])
+        shares = rng.dirichlet(np.full(rng.integers(1, 5), 0.7))
+        shape = tuple(round((2 ** rng.uniform(12, 18)) ** share) for share in shares)
+        (a_base, a), (b_base, b), (out_base, out) = (strided(rng, shape, dtype) for _ in range(3))
+        b = b[tuple(np.s_[: 1 if rng.random() < 0.3 else None] for _ in shape)]
+        bases = [base.reshape(-1).view("u1") for base in (a_base, b_base, out_base)]
+        if turn % 4 == 3:
+            bases[0], a = bases[2], out
+        expected = (3 * a) - b * b
+        memories = [Memory(native_backend, base) for base in bases]
+        if a is out:
+            memories[0] = memories[2]
+        before = bases[2].copy()
+        wanted = np.ndarray(shape, dtype, before, 0, out.strides)
+        wanted[...] = expected
+        x, y, result = (
+            memory.mirror(each) for memory, each in zip(memories, (a, b, out), strict=True)
+        )
+
+        kernel = ck.kernel_batched_elementwise if turn % 3 == 0 else ck.kernel_elementwise
+        kernel(op, x, y, out=result)
+
+        assert_same_bits(
+            memories[2].read(), before, f"{shape} {a.strides} {b.strides} {out.strides}"
+        )
+
+
+def test_sines_of_huge_angles_among_ordinary_ones(best_backend):
+    x = np.linspace(-9, 9, 3000, dtype="f4")
+    x[[5, 2000]] = 1e9, -3e30
+    for functor, function in ((ck.Sin(), np.sin), (ck.Cos(), np.cos)):
+        result = fetch(ck.kernel_elementwise(functor, place(best_backend, x)))
+        np.testing.assert_allclose(result, function(x.astype("f8")), rtol=1e-6, atol=1e-7)
 
 
 def test_kernels_allocate_their_results(best_backend):

@@ -1,6 +1,7 @@
 """pyck.ck_tile's generic_permute and batched_transpose, against NumPy on every back end."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,7 +15,17 @@ from basics import ON_A_GPU, random_array
 from cpp_support import reference
 from huge_support import map_blocks, skip_unless_memory_holds
 from pyck import ck_tile
-from support import CUDA, GUARD_BYTES, Backend, Memory, assert_same_bits, fetch, place, random_bytes
+from support import (
+    CUDA,
+    EMULATION,
+    GUARD_BYTES,
+    Backend,
+    Memory,
+    assert_same_bits,
+    fetch,
+    place,
+    random_bytes,
+)
 
 
 @pytest.fixture
@@ -47,7 +58,7 @@ def check_between_guards(backend, kernel, oracle, shape, dtype, skips=(0, 0)):
     assert_same_bits(memory.read(), expected, f"the out buffer for {dtype} {shape}, skips {skips}")
 
 
-@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4"])
 @pytest.mark.parametrize(
     "shape",
     [
@@ -59,7 +70,7 @@ def test_batched_transpose(best_backend, shape, dtype):
     check_between_guards(best_backend, ck_tile.batched_transpose, swap_last_two, shape, dtype)
 
 
-@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4"])
 @pytest.mark.parametrize("skips", [(2, 0), (0, 8), (1, 0), (0, 3)])
 def test_batched_transpose_at_any_address(best_backend, skips, dtype):
     kernel = ck_tile.batched_transpose
@@ -71,7 +82,7 @@ def test_batched_transpose_of_upstreams_shapes(best_backend):
     for case in reference("ck_tile_permute.json")["upstream_batched_transpose_tests"]:
         sides = (case["C"], case["H"] * case["W"])[:: 1 if case["layout_in"] == "NCHW" else -1]
         batch = min(case["N"], 1 + most // math.prod(sides))
-        for dtype in ("u1", "u2"):
+        for dtype in ("u1", "u2", "u4"):
             x = random_array((batch, *sides), dtype)
             result = fetch(ck_tile.batched_transpose(place(best_backend, x)))
             assert_same_bits(result, swap_last_two(x))
@@ -113,6 +124,40 @@ def test_generic_permute(best_backend, data, shape, dtype, skips):
         return ck_tile.generic_permute(x, perm, out=out)
 
     check_between_guards(best_backend, kernel, lambda x: x.transpose(perm), shape, dtype, skips)
+
+
+def drawn_shape(rng, rank, items):
+    """Short and long axes mixed, so that tiles straddle them in every way."""
+    shares = rng.dirichlet(np.full(rank, 0.7))
+    return tuple(max(1, round(items**share) + int(rng.integers(-1, 2))) for share in shares)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_both_kernels_on_drawn_shapes_of_many_tiles(backend, seed):
+    rng = np.random.default_rng(seed)
+    most = 15.5 if backend.name == EMULATION else 20
+    pyck.set_num_threads(3)
+    for turn in range(15):
+        size = 2 ** (turn % 5)
+        shape = drawn_shape(rng, int(rng.integers(1, 9)), 2 ** rng.uniform(10, most) / size)
+        perm = tuple(map(int, rng.permutation(len(shape))))
+        kernel, oracle = (
+            partial(ck_tile.generic_permute, perm=perm),
+            partial(np.transpose, axes=perm),
+        )
+        check_between_guards(backend, kernel, oracle, shape, "c16" if size > 8 else f"u{size}")
+
+        size = 2 ** (turn % 3)
+        shape = drawn_shape(rng, 3, 2 ** rng.uniform(10, most))
+        skips = size * rng.integers(0, 16, 2)
+        kernel = ck_tile.batched_transpose
+        check_between_guards(backend, kernel, swap_last_two, shape, f"u{size}", skips)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4"])
+@pytest.mark.parametrize("shape", [(2, 1024, 256), (2, 1031, 1101), (3, 4099, 3), (3, 2, 4099)])
+def test_batched_transpose_of_whole_waves_and_of_channels(native_backend, shape, dtype):
+    check_between_guards(native_backend, ck_tile.batched_transpose, swap_last_two, shape, dtype)
 
 
 def test_generic_permute_matches_upstream(best_backend):
@@ -178,8 +223,8 @@ def test_generic_permute_refuses_what_is_beyond_its_limits(x, perm, error, messa
 
 def test_batched_transpose_refuses_bad_arguments_and_writes_nothing():
     out = np.full((3, 2), 7, np.uint16)
-    with pytest.raises(TypeError, match=r"1 or 2 bytes.*float32"):
-        ck_tile.batched_transpose(np.zeros((2, 3), np.float32))
+    with pytest.raises(TypeError, match=r"1, 2 or 4 bytes.*float64"):
+        ck_tile.batched_transpose(np.zeros((2, 3), np.float64))
     with pytest.raises(ValueError, match=r"at least 2 axes.*\(6,\)"):
         ck_tile.batched_transpose(np.zeros(6, np.uint16), out=out)
     with pytest.raises(ValueError, match=r"\(3, 2\)"):

@@ -100,6 +100,7 @@ PORT_CALLS = {
 }
 
 
+@pytest.mark.usefixtures("cpu_backend")
 @pytest.mark.parametrize("call", PORT_CALLS.values(), ids=PORT_CALLS)
 def test_ctrl_c_ends_a_kernel_of_the_port_and_the_next_works(call):
     x, out = vast_zeros(500, 2048), vast_zeros(500, 2048)
@@ -110,6 +111,7 @@ def test_ctrl_c_ends_a_kernel_of_the_port_and_the_next_works(call):
         assert_same_bits(call(small, np.zeros_like(small)).view("u1"), small)
 
     call_again()
+    pyck.set_num_threads(2)
     with pytest.raises(KeyboardInterrupt), alarm(lambda: (call_again(), press_ctrl_c()), 1):
         call(x, out)
     assert out[0].any()

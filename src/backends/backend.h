@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 /* Raise it with any change to these tables, to an instance list or to an instance's argument. */
-#define PYCK_ABI_VERSION 3
+#define PYCK_ABI_VERSION 4
 
 typedef enum pyck_status {
   PYCK_OK = 0,
@@ -35,12 +35,15 @@ typedef struct pyck_watch {
   int64_t due; /* 0 at first, and then the back end's */
 } pyck_watch;
 
+struct pyck_backend;
+
 /* Where a job runs. The CPU reads `threads` and `watch`; CUDA reads `device` and `stream`. */
 typedef struct pyck_queue {
   int32_t device;
   int32_t threads;
   void* stream;      /* a cudaStream_t: 0 or 1 is the legacy default, 2 the per-thread default */
   pyck_watch* watch; /* may be null */
+  const struct pyck_backend* pool; /* the CPU back end whose threads a library of the port uses */
 } pyck_queue;
 
 /* Memory and streams of a device back end: see device_runtime.h. */
@@ -66,6 +69,10 @@ typedef struct pyck_backend {
                      const pyck_queue* queue);
 
   const struct pyck_device_runtime* runtime; /* null on the CPU */
+
+  /* Only on the CPU. Calls `work` on ranges that cover 0 to `count`, on the queue's threads. */
+  pyck_status (*share)(int32_t count, void (*work)(void* context, int32_t begin, int32_t end),
+                       void* context, const pyck_queue* queue);
 } pyck_backend;
 
 __attribute__((visibility("default"))) const pyck_backend* pyck_get_backend(void);

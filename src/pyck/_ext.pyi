@@ -204,8 +204,17 @@ def curve_digits(access: int, counts: Sequence[int], snake: bool, /) -> list[int
     """Requires: the counts are positive, and their product fits in 63 bits."""
 
 def run_instance(
-    library: Backend, instance: int, argument: bytes, device: int, stream: int, /
-) -> None: ...
+    library: Backend,
+    instance: int,
+    argument: bytes,
+    device: Device,
+    stream: int,
+    cpu: Device | None,
+    shared_bytes: int,
+    /,
+) -> None:
+    """Blocks that run on the host use as many of `cpu`'s threads as suit `shared_bytes` of work."""
+
 def layouts_key(prefix: bytes, groups: list[list[Operand]], /) -> tuple[object, ...]:
     """Equal for operands with the same dtypes, shapes, strides and alignment of items."""
 

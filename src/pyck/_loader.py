@@ -40,12 +40,10 @@ def cuda() -> _ext.Backend:
     return _cuda
 
 
-def port(name: str, device: _ext.Device | None) -> _ext.Backend:
-    """The library of that name's fixed instances for `device`. Emulated memory is the host's."""
-    if device is None:
-        return _open(f"{name}-host")
+def port(name: str, device: _ext.Device) -> _ext.Backend:
+    """The library of that name's fixed instances for the back end of `device`."""
     device.backend.require_enabled()
-    return _open(f"{name}-cuda" if device.backend.name == "cuda" else f"{name}-host")
+    return _open(f"{name}-{device.backend.name}")
 
 
 @contextlib.contextmanager

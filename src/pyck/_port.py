@@ -84,21 +84,22 @@ class Call:
         self._operands.append(copy)
         return copy
 
-    def run(self, library: str, instance: int, argument: bytes) -> None:
-        """Runs a row of the named library. `argument` is its packed struct, pointers included."""
-        device, stream = self.device, self.stream
+    def run(self, library: str, instance: int, argument: bytes, *, shared: bool = True) -> None:
+        """Runs a row of the named library. `argument` is its packed struct, pointers included.
+
+        On the CPU, blocks are `shared` among threads, or else run in order.
+        """
+        device = self.device or _loader.cpu()
         backend = _loader.port(library, device)
+        cpu = None if device.backend.name == "cuda" else _loader.cpu()
+        nbytes = max([x.nbytes for x in self._operands]) if shared else 0
         for out in self._outs:  # First, since an interrupt leaves it partly written.
             library_of(out).mark_written(out)
-        if device is None:
-            _ext.run_instance(backend, instance, argument, 0, NO_STREAM)
-            return
-        run_in_order(
-            device,
-            self._operands,
-            stream,
-            lambda: _ext.run_instance(backend, instance, argument, device.index, stream),
-        )
+        launch = backend, instance, argument, device, self.stream, cpu, nbytes
+        if self.device is None:
+            _ext.run_instance(*launch)
+        else:
+            run_in_order(device, self._operands, self.stream, lambda: _ext.run_instance(*launch))
 
     def result(self, operand: Operand, out: Any) -> Any:
         """The array for an output: `out`, or else what `allocate` made."""

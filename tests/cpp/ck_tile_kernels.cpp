@@ -152,6 +152,13 @@ TEST(batched_transpose_with_one_wave_16_wide_and_no_vectors) {
   check_transposes<BatchedTransposeProblem<uint16_t, sequence<48, 16>, sequence<1, 1>, 1>>();
 }
 
+TEST(batched_transpose_of_four_bytes) { check_transposes<BatchedTransposeProblem<uint32_t>>(); }
+TEST(batched_transpose_in_upstreams_form_with_tiles_of_any_size) {
+  using One = sequence<1, 1>;
+  check_transposes<BatchedTransposeTileProblem<uint8_t, sequence<6, 5>, One, sequence<2, 1>>>();
+  check_transposes<BatchedTransposeTileProblem<uint16_t, sequence<64, 24>, One, sequence<8, 4>>>();
+}
+
 TEST(batched_transpose_keeps_to_the_limits_of_a_grid_and_refuses_bad_arguments) {
   using Kernel = BatchedTransposeKernel<BatchedTransposeProblem<half_t>>;
   const dim3 grid = Kernel::GridSize({nullptr, nullptr, 70000, 65, 1ll << 32, 65ll << 32});

@@ -12,6 +12,7 @@ def build_and_run_example(folder, *definitions):
     execute([cmake, "-S", ROOT / "examples" / "cpp", "-B", folder, *definitions])
     execute([cmake, "--build", folder])
     assert execute([folder / "box_filter"]).startswith(b"1961 of 1961 pixels are right")
+    assert execute([folder / "permute_scale"]).startswith(b"2 of 2 instances are right")
     return (folder / "CMakeCache.txt").read_text()
 
 

@@ -24,12 +24,17 @@ HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp
 HOST_ONLY = [
     "*/host_*",
     "*/stream_config.hpp",
+    "ck/library/*",
+    "ck/platform/device_memory.hpp",
     "ck/platform/launch.hpp",
     "ck/platform/simd*",
     "ck/tensor_description/dynamic_*",
     "ck/tensor_description/index_range.hpp",
     "ck/tensor_operation/cpu/*",
     "ck/tensor_operation/gpu/device/*",
+    "ck_tile/*/load_wave_*",
+    "ck_tile/*_schedule.hpp",
+    "ck_tile/*/lds_permute.hpp",
     "ck_tile/host*",
 ]
 DEVICE_HEADERS = [h for h in HEADERS if not any(fnmatch(h, pattern) for pattern in HOST_ONLY)]

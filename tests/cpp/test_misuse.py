@@ -47,7 +47,7 @@ MISUSES = {
             "pass<8>", "make_tuple(Sequence<0, 1>{})", "dims<0>"
         ),
         "the index has the wrong number of entries": "fixed.CalculateOffset(make_multi_index(1))",
-        "one coefficient for each length": "make_embed_transform(make_tuple(1, 2), make_tuple(1))",
+        "one coefficient for each length": "Embed<Tuple<int, int>, Tuple<int>>{}",
         "of the cluster once": "make_cluster_descriptor(Sequence<2>{}, Sequence<1>{})",
         "a multiple of its scalars per access": f"{CURVE.format(3)}{{}}",
         "start and end at an access": f"{CURVE.format(2)}::GetForwardStep(Number<1>{{}})",

@@ -1,9 +1,11 @@
 // Kernel launch, for host code: on the GPU under nvcc, and on emulated blocks otherwise.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -75,6 +77,10 @@ class Event {
   cudaEvent_t handle_;
 };
 
+struct Events {
+  Event start, stop;
+};
+
 /// The limit is the kernel's, not one launch's. It is never lowered, since another thread may be
 /// about to launch with more.
 inline void allow_shared_bytes(const void* kernel, int bytes) {
@@ -103,8 +109,9 @@ inline bool kernel_can_start_early(const void* kernel) {
 /// Queues `kernel(args...)` on `stream`; the host runs it at once. An empty grid does nothing.
 /// Throws std::runtime_error if the launch is refused.
 template <typename... Params>
-void launch(void (*kernel)(Params...), const LaunchShape& shape, [[maybe_unused]] stream_t stream,
-            const typename detail::Exactly<Params>::type&... args) {
+CK_INLINE_LAUNCH inline void launch(void (*kernel)(Params...), const LaunchShape& shape,
+                                    [[maybe_unused]] stream_t stream,
+                                    const typename detail::Exactly<Params>::type&... args) {
   if (shape.grid_size.x == 0 || shape.grid_size.y == 0 || shape.grid_size.z == 0) return;
   detail::check_shape(shape.grid_size, shape.block_size);
 #if defined(CK_CUDA_COMPILER)
@@ -125,7 +132,7 @@ void launch(void (*kernel)(Params...), const LaunchShape& shape, [[maybe_unused]
   check(cudaLaunchKernelExC(&config, function, const_cast<void**>(addresses)));
 #else
   EmulatedGrid::Run(shape.grid_size, shape.block_size, shape.shared_bytes,
-                    [&] { kernel(args...); });
+                    [kernel, args...]() CK_INLINE_LAUNCH { kernel(args...); });
 #endif
 }
 
@@ -143,37 +150,62 @@ inline void synchronise_stream([[maybe_unused]] stream_t stream) {
 #endif
 }
 
-/// The host has only a wall clock, and uses it for both.
 enum class Timer { DeviceEvents, WallClock };
 
-/// Calls `pass()`, which queues work on `stream`, `warm_ups + repeats` times, and waits for it.
-/// Returns the mean milliseconds of the last `repeats` passes, or 0 if there are none.
-template <typename Pass>
-float time_launches(stream_t stream, int warm_ups, int repeats, [[maybe_unused]] Timer timer,
-                    const Pass& pass) {
-  auto run = [&](int passes) {
-    for (int i = 0; i < passes; ++i) pass();
-  };
-  run(warm_ups);
+/// Measures the work that is queued on a stream. Without CUDA it has only the wall clock.
+class Stopwatch {
+ public:
+  Stopwatch(stream_t stream, [[maybe_unused]] Timer timer) : stream_(stream) {
 #if defined(CK_CUDA_COMPILER)
-  if (timer == Timer::DeviceEvents && repeats > 0) {
-    const detail::Event start, stop;
-    check(cudaEventRecord(start, stream));
-    run(repeats);
-    check(cudaEventRecord(stop, stream));
-    check(cudaEventSynchronize(stop));
-    float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, start, stop));
-    return milliseconds / static_cast<float>(repeats);
-  }
+    if (timer == Timer::DeviceEvents) {
+      check(cudaEventRecord(events_.emplace().start, stream));
+      return;
+    }
 #endif
-  synchronise_stream(stream);
-  if (repeats <= 0) return 0;
-  const auto start = std::chrono::steady_clock::now();
-  run(repeats);
-  synchronise_stream(stream);
-  const std::chrono::duration<float, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-  return elapsed.count() / static_cast<float>(repeats);
+    synchronise_stream(stream);
+    start_ = std::chrono::steady_clock::now();
+  }
+
+  /// Waits for the work.
+  float Milliseconds() const {
+#if defined(CK_CUDA_COMPILER)
+    if (events_) {
+      float milliseconds = 0;
+      check(cudaEventRecord(events_->stop, stream_));
+      check(cudaEventSynchronize(events_->stop));
+      check(cudaEventElapsedTime(&milliseconds, events_->start, events_->stop));
+      return milliseconds;
+    }
+#endif
+    synchronise_stream(stream_);
+    const auto elapsed = std::chrono::steady_clock::now() - start_;
+    return std::chrono::duration<float, std::milli>(elapsed).count();
+  }
+
+ private:
+  stream_t stream_;
+  std::chrono::steady_clock::time_point start_;
+#if defined(CK_CUDA_COMPILER)
+  std::optional<detail::Events> events_;
+#endif
+};
+
+/// `pass()` queues work on the stream of a StreamConfig or a stream_config. Untimed, this makes one
+/// pass, does not wait, and returns 0. Timed, it makes `cold_niters_ + nrepeat_` passes, waits, and
+/// returns the mean milliseconds of the last `nrepeat_`, or 0 if there are none.
+template <typename Config, typename Pass>
+CK_INLINE_LAUNCH inline float run_passes(const Config& config, Timer timer, const Pass& pass) {
+  const bool is_timed = config.time_kernel_;
+  const long_index_t warm_ups = is_timed ? std::max(config.cold_niters_, 0) : 1;
+  const long_index_t repeats = is_timed ? std::max(config.nrepeat_, 0) : 0;
+  std::optional<Stopwatch> stopwatch;
+  for (long_index_t i = 0; i < warm_ups + repeats; ++i) {
+    if (i == warm_ups) stopwatch.emplace(config.stream_id_, timer);
+    pass();
+  }
+  if (stopwatch) return stopwatch->Milliseconds() / static_cast<float>(repeats);
+  if (is_timed) synchronise_stream(config.stream_id_);
+  return 0;
 }
 
 }  // namespace ck::platform

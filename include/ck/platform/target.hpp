@@ -1,8 +1,11 @@
 // Which target is being compiled, and the keywords and integer types that all targets share.
 //
 //   CUDA (nvcc or NVRTC)   CK_CUDA_COMPILER; CK_CUDA_DEVICE while compiling device code
-//   CPU                    neither. A launched kernel runs on emulated blocks and lanes.
-//   host emulation         the CPU target with CK_EMULATE_CUDA defined: it takes CUDA's code paths,
+//   CPU                    CK_NATIVE_HOST. A block's threads run in turn, and the port's own
+//   kernels
+//                          take forms that suit a CPU.
+//   host emulation         a host compiler with CK_EMULATE_CUDA defined: it takes CUDA's code
+//   paths,
 //                          and traps on the misaligned accesses that fault on a GPU.
 #pragma once
 
@@ -11,6 +14,8 @@
 #if defined(__CUDA_ARCH__)
 #define CK_CUDA_DEVICE 1
 #endif
+#elif !defined(CK_EMULATE_CUDA)
+#define CK_NATIVE_HOST 1
 #endif
 
 #if defined(CK_CUDA_COMPILER)
@@ -58,6 +63,21 @@ struct dim3 {
 #define CK_FLATTEN
 #else
 #define CK_FLATTEN [[gnu::flatten]]
+#endif
+
+// Marks the steps from a launch down to its loop over threads. Inlined, they let a host compiler
+// see which kernel a pointer names, and so inline and vectorise it.
+#if defined(CK_NATIVE_HOST) && defined(__OPTIMIZE__)
+#define CK_INLINE_LAUNCH __attribute__((always_inline))
+#else
+#define CK_INLINE_LAUNCH
+#endif
+
+// Goes before a host loop whose output is either apart from an input, or exactly that input.
+#if defined(__clang__)
+#define CK_INDEPENDENT_ITERATIONS CK_PRAGMA(clang loop vectorize(assume_safety))
+#else
+#define CK_INDEPENDENT_ITERATIONS CK_PRAGMA(GCC ivdep) CK_PRAGMA(GCC unroll 1)
 #endif
 
 // Goes before a function template for both sides that calls what it is given, so that host code

@@ -17,34 +17,41 @@ class HostBlock {
   ~HostBlock() = default;
 };
 
-/// The emulated thread that the calling host thread is running.
+/// The block that the calling host thread is running.
 struct HostThread {
-  dim3 thread_id{0, 0, 0};
-  dim3 block_id{0, 0, 0};
-  dim3 block_size;
-  dim3 grid_size;
   void* shared_memory = nullptr;
   HostBlock* block = nullptr;
+  /// Set once the plain loop over the block's threads must start no more of them.
+  bool is_loop_over = false;
 };
 
 inline thread_local HostThread host_thread;
+
+/// Variables of their own, so that a compiler can keep them in registers through a loop.
+namespace on_host {
+inline thread_local dim3 threadIdx{0, 0, 0}, blockIdx{0, 0, 0}, blockDim, gridDim;
+}  // namespace on_host
 #endif
 
 #if defined(CK_CUDA_DEVICE)
-#define CK_ALONG(axis, on_device, on_host) \
-  (axis == 0 ? on_device.x : axis == 1 ? on_device.y : on_device.z)
+#define CK_ALONG(axis, name) (axis == 0 ? name.x : axis == 1 ? name.y : name.z)
 #else
-#define CK_ALONG(axis, on_device, on_host) \
-  (axis == 0 ? host_thread.on_host.x : axis == 1 ? host_thread.on_host.y : host_thread.on_host.z)
+#define CK_ALONG(axis, name) \
+  (axis == 0 ? on_host::name.x : axis == 1 ? on_host::name.y : on_host::name.z)
 #endif
 
 // Axes 0, 1 and 2 are x, y and z.
-CK_HOST_DEVICE index_t thread_id(index_t axis = 0) { return CK_ALONG(axis, threadIdx, thread_id); }
-CK_HOST_DEVICE index_t block_id(index_t axis = 0) { return CK_ALONG(axis, blockIdx, block_id); }
-CK_HOST_DEVICE index_t block_size(index_t axis = 0) { return CK_ALONG(axis, blockDim, block_size); }
-CK_HOST_DEVICE index_t grid_size(index_t axis = 0) { return CK_ALONG(axis, gridDim, grid_size); }
+CK_HOST_DEVICE index_t thread_id(index_t axis = 0) { return CK_ALONG(axis, threadIdx); }
+CK_HOST_DEVICE index_t block_id(index_t axis = 0) { return CK_ALONG(axis, blockIdx); }
+CK_HOST_DEVICE index_t block_size(index_t axis = 0) { return CK_ALONG(axis, blockDim); }
+CK_HOST_DEVICE index_t grid_size(index_t axis = 0) { return CK_ALONG(axis, gridDim); }
 
 #undef CK_ALONG
+
+#if defined(CK_NATIVE_HOST)
+/// Called by a block's first thread that does the work of all: the others will not run.
+inline void skip_other_threads() { host_thread.is_loop_over = true; }
+#endif
 
 /// Waits for every thread of the block, and makes their writes to shared memory visible.
 CK_HOST_DEVICE void synchronise_block() {
@@ -98,8 +105,8 @@ CK_HOST_DEVICE T exchange_lanes(T value, index_t source_lane) {
 
 #if !defined(CK_CUDA_COMPILER) && !defined(__DEVICE_LAUNCH_PARAMETERS_H__)
 // CUDA's own names for the numbers above, which kernels written for a GPU use.
-inline thread_local const dim3& threadIdx = ck::platform::host_thread.thread_id;
-inline thread_local const dim3& blockIdx = ck::platform::host_thread.block_id;
-inline thread_local const dim3& blockDim = ck::platform::host_thread.block_size;
-inline thread_local const dim3& gridDim = ck::platform::host_thread.grid_size;
+using ck::platform::on_host::blockDim;
+using ck::platform::on_host::blockIdx;
+using ck::platform::on_host::gridDim;
+using ck::platform::on_host::threadIdx;
 #endif

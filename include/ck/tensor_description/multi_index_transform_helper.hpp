@@ -34,7 +34,8 @@ CK_HOST_DEVICE constexpr auto make_right_pad_transform(const LowLength& low_leng
   return RightPad<LowLength, RightPadLength, SkipIsValidCheck>(low_length, right_pad);
 }
 
-template <typename UpLengths, typename Coefficients>
+template <typename UpLengths, typename Coefficients,
+          enable_if_t<UpLengths::Size() == Coefficients::Size(), bool> = false>
 CK_HOST_DEVICE constexpr auto make_embed_transform(const UpLengths& up_lengths,
                                                    const Coefficients& coefficients) {
   return Embed<UpLengths, Coefficients>(up_lengths, coefficients);

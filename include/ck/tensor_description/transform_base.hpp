@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ck/utility/multi_index.hpp"
+#include "ck/utility/sequence_algorithms.hpp"
 
 namespace ck::detail {
 

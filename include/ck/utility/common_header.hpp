@@ -10,6 +10,7 @@
 #include "ck/utility/multi_index.hpp"
 #include "ck/utility/number.hpp"
 #include "ck/utility/sequence.hpp"
+#include "ck/utility/sequence_algorithms.hpp"
 #include "ck/utility/static_buffer.hpp"
 #include "ck/utility/thread_group.hpp"
 #include "ck/utility/tuple.hpp"

@@ -1,6 +1,7 @@
 // The scalar and vector types, and their limits.
 #pragma once
 
+#include "ck/utility/functional.hpp"
 #include "ck/utility/narrow_float.hpp"
 #include "ck/utility/vector_type.hpp"
 

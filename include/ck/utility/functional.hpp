@@ -58,13 +58,20 @@ struct static_for {
   }
 };
 
-/// Calls `f` with each index of the box `Lengths`, as a Sequence, last dimension fastest.
-template <typename Lengths>
+/// Calls `f` with each index of the box `Lengths`, as a Sequence. `Orders` lists the dimensions
+/// from the slowest to the fastest.
+template <typename Lengths, typename Orders = detail::iota_t<Lengths::Size()>>
 struct static_ford {
   template <typename F>
   CK_HOST_DEVICE constexpr void operator()(F f) const {
+    using Ordered = decltype(Lengths::ReorderGivenNew2Old(Orders{}));
     static_for<0, Lengths::Product(), 1>{}([&](auto n) {
-      detail::call(f, detail::row_major_index<remove_cv_t<Lengths>, decltype(n)::value>());
+      using Index = decltype(detail::row_major_index<Ordered, decltype(n)::value>());
+      if constexpr (is_same_v<remove_cv_t<Orders>, detail::iota_t<Lengths::Size()>>) {
+        detail::call(f, Index{});  // which is quicker to compile
+      } else {
+        detail::call(f, Index::ReorderGivenOld2New(Orders{}));
+      }
     });
   }
 };

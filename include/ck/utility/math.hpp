@@ -105,4 +105,31 @@ CK_HOST_DEVICE constexpr auto lcm(Xs... xs) {
   return detail::reduce<detail::Lcm>(xs...);
 }
 
+/// Arithmetic as function objects. Without a type, each takes any two values.
+#define CK_FUNCTION_OBJECT(name, result)                                        \
+  template <typename T = void>                                                  \
+  struct name {                                                                 \
+    CK_HOST_DEVICE constexpr auto operator()(T x, T y) const { return result; } \
+  };                                                                            \
+  template <>                                                                   \
+  struct name<void> {                                                           \
+    template <typename X, typename Y>                                           \
+    CK_HOST_DEVICE constexpr auto operator()(X x, Y y) const {                  \
+      return result;                                                            \
+    }                                                                           \
+  };
+CK_FUNCTION_OBJECT(plus, x + y)
+CK_FUNCTION_OBJECT(minus, x - y)
+CK_FUNCTION_OBJECT(maximize, max(x, y))
+CK_FUNCTION_OBJECT(minimize, min(x, y))
+CK_FUNCTION_OBJECT(less, (x < y))
+CK_FUNCTION_OBJECT(equal, x == y)
+namespace detail {
+CK_FUNCTION_OBJECT(Product, (x * y))
+}  // namespace detail
+#undef CK_FUNCTION_OBJECT
+
+/// Unlike the others, it is no template.
+struct multiplies : detail::Product<> {};
+
 }  // namespace ck::math

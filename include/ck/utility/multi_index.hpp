@@ -66,4 +66,20 @@ CK_HOST_DEVICE constexpr auto operator*(Scalar scale, const Tuple<Xs...>& x) {
   return x * scale;
 }
 
+/// As static_ford, but a loop that passes each index as a MultiIndex.
+template <typename Lengths, typename Orders = detail::iota_t<Lengths::Size()>>
+struct ford {
+  template <typename F>
+  CK_HOST_DEVICE constexpr void operator()(F f) const {
+    using Ordered = decltype(Lengths::ReorderGivenNew2Old(Orders{}));
+    for (index_t n = 0; n < Lengths::Product(); ++n) {
+      MultiIndex<Lengths::Size()> index;
+      static_for<0, Lengths::Size(), 1>{}([&](auto k) {
+        index(Orders::At(k)) = n / detail::row_major_stride<Ordered>(k) % Ordered::At(k.value);
+      });
+      detail::call(f, index);
+    }
+  }
+};
+
 }  // namespace ck

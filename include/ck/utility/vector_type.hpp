@@ -108,7 +108,11 @@ struct vector_type {
   }
 
  private:
-  RawVector<T, N> scalars_{};
+  // Aligned to its size, up to the 256 bytes that a GPU's allocations have.
+  static constexpr size_t kBytes = N * sizeof(T);
+  alignas((kBytes & (kBytes - 1)) != 0 ? alignof(RawVector<T, N>)
+          : kBytes < 256               ? kBytes
+                                       : 256) RawVector<T, N> scalars_{};
 };
 
 /// The vector_type of N times X, where X is a scalar or a raw vector.

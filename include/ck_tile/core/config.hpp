@@ -17,11 +17,12 @@ using ck::int8_t;
 using ck::long_index_t;
 using ck::remove_cvref_t;
 
+using fp32_t = float;
 using half_t = ck::half_t;
 using fp16_t = half_t;
 using bf16_t = ck::bhalf_t;
 
-/// The bits of an 8-bit float. They can be moved and compared, and have no arithmetic.
+/// The bits of an 8-bit float. They can be moved, compared and converted, and have no arithmetic.
 enum struct fp8_t : ck::uint8_t {};
 enum struct bf8_t : ck::uint8_t {};
 

@@ -3,6 +3,7 @@
 
 #include "ck/utility/math.hpp"
 #include "ck_tile/core/config.hpp"
+#include "ck_tile/host/schedule.hpp"
 #include "ck_tile/host/stream_config.hpp"
 
 namespace ck_tile {
@@ -29,6 +30,9 @@ auto make_kernel(Kernel, dim3 grid, dim3 block, size_t lds_bytes, Args... args) 
                                " threads: this kernel takes at most " +
                                std::to_string(MaxThreadsPerBlock));
     }
+    if constexpr (detail::Schedule<Kernel>::kExists) {
+      if (detail::Schedule<Kernel>::Launch(grid, block, config.stream_id_, args...)) return;
+    }
     ck::platform::launch(detail::kernel_entry<MaxThreadsPerBlock, kMinBlocks, Kernel, Args...>,
                          {grid, block, lds_bytes}, config.stream_id_, args...);
   };
@@ -51,13 +55,9 @@ float launch_kernel(const stream_config& config, Launches&&... launches) {
   const auto pass = [&] {
     ((static_cast<void>(launches(config)), platform::check_last_launch()), ...);
   };
-  if (!config.time_kernel_) {
-    pass();
-    return 0;
-  }
-  return platform::time_launches(
-      config.stream_id_, config.cold_niters_, config.nrepeat_,
-      config.is_gpu_timer_ ? platform::Timer::DeviceEvents : platform::Timer::WallClock, pass);
+  return platform::run_passes(
+      config, config.is_gpu_timer_ ? platform::Timer::DeviceEvents : platform::Timer::WallClock,
+      pass);
 }
 
 }  // namespace ck_tile

@@ -2,6 +2,8 @@
 #include "backends/backend.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include "backends/cpu/block_functions.hpp"
@@ -86,6 +88,27 @@ pyck_status run(std::int32_t instance, const void* argument, const void* src, vo
   });
 }
 
+/// glibc aborts if it has no memory for a thread's first use of a library's thread-local variables.
+bool has_room_for_thread_locals() {
+  void* volatile room = std::malloc(64 << 10);
+  const bool found = room != nullptr;
+  std::free(room);
+  return found;
+}
+
+pyck_status share(std::int32_t count, void (*work)(void*, std::int32_t, std::int32_t),
+                  void* context, const pyck_queue* queue) {
+  return guarded([&] {
+    const int seats = std::clamp(count, 1, queue->threads);
+    const int piece = std::clamp(count / (16 * seats), 1, 64);
+    const auto caller = std::this_thread::get_id();
+    share_tiles(count, piece, seats, 1, queue->watch, [&](char*, auto next) {
+      if (std::this_thread::get_id() != caller && !has_room_for_thread_locals()) return;
+      for (int begin = 0, end = 0; next(begin, end);) work(context, begin, end);
+    });
+  });
+}
+
 pyck_status describe(std::int32_t, pyck_machine* machine) {
   return guarded([&] { *machine = describe_caches(); });
 }
@@ -99,6 +122,7 @@ constexpr pyck_backend backend{
     .describe = describe,
     .run = run,
     .runtime = nullptr,
+    .share = share,
 };
 
 }  // namespace

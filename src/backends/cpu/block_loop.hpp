@@ -10,13 +10,6 @@
 #include "ck/platform/simd.hpp"
 #include "ck/tensor_operation/array_wise/operations.hpp"
 
-// An output that is exactly an input carries nothing from one iteration to the next.
-#if defined(__clang__)
-#define PYCK_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define PYCK_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#endif
-
 namespace pyck::cpu {
 
 /// The bytes of an item of the result, and of each operand; 0 for an operand that is absent.
@@ -75,7 +68,7 @@ template <typename Functor, typename Y, typename... Xs>
 [[gnu::flatten]] void vector_loop(void* y, const void* a, const void* b, const void* c, int count) {
   constexpr int lanes = ck::platform::kSimdBytes / std::min({alignof(Y), alignof(Xs)...});
   const std::ptrdiff_t whole = count & -lanes;
-  PYCK_INDEPENDENT_ITERATIONS
+  CK_INDEPENDENT_ITERATIONS
   for (std::ptrdiff_t i = 0; i < whole; ++i) apply_at<Functor, Y, Xs...>(y, a, b, c, i);
   if (whole == count) return;
   finish_block(y, a, b, c, count, vector_loop<Functor, Y, Xs...>, lanes,

@@ -137,6 +137,7 @@ constexpr pyck_backend backend{
     .describe = describe,
     .run = run,
     .runtime = &device_runtime,
+    .share = nullptr,
 };
 
 }  // namespace

@@ -2,52 +2,63 @@
 // runtime: Python packs each argument, pointers included, and the CUDA back end owns the memory.
 #pragma once
 
-#include <cstring>
-#include <type_traits>
+#include <atomic>
+#include <exception>
 #include <utility>
 
 #include "backends/backend.h"
+#include "backends/port/instance.hpp"
 #include "backends/status.hpp"
-#include "ck/platform/launch.hpp"
 
 #if defined(CK_CUDA_COMPILER)
 #include "backends/cuda/runtime.hpp"
-#else
-#include "backends/watch.hpp"
 #endif
 
 namespace pyck::port {
 
-using ck::platform::stream_t;
-
-/// Launches row `instance` of a library's list. Throws if there is none, or if the launch fails.
-using Launch = void (*)(std::int32_t instance, const void* argument, stream_t stream);
-
-/// The struct in an argument's bytes, which need not be aligned.
-template <typename Argument>
-Argument unpack(const void* bytes) {
-  static_assert(std::is_trivially_copyable_v<Argument>);
-  Argument argument;
-  std::memcpy(&argument, bytes, sizeof argument);
-  return argument;
-}
-
 #if !defined(CK_CUDA_COMPILER)
-/// While it lives, this thread's emulated grids ask the watch between blocks.
-class WatchScope {
+/// While it lives, this thread's launches run on the queue's threads, and heed its watch.
+class QueueScope {
  public:
-  explicit WatchScope(pyck_watch* watch) : outer_(std::exchange(current_, watch)) {
-    ck::platform::EmulatedGrid::before_block = [] {
-      if (current_ && milliseconds_now() >= deadline_of(*current_)) ask(*current_);
-    };
+  explicit QueueScope(const pyck_queue* queue) : outer_(std::exchange(current_, queue)) {
+    ck::platform::share_blocks = share;
   }
-  ~WatchScope() { current_ = outer_; }
-  WatchScope(const WatchScope&) = delete;
-  WatchScope& operator=(const WatchScope&) = delete;
+  ~QueueScope() { current_ = outer_; }
+  QueueScope(const QueueScope&) = delete;
+  QueueScope& operator=(const QueueScope&) = delete;
 
  private:
-  static inline thread_local pyck_watch* current_ = nullptr;
-  pyck_watch* const outer_;
+  struct Part {
+    const ck::platform::BlockRange& run;
+    std::uint64_t first = 0;
+    std::atomic<bool> has_failed = false;
+    std::exception_ptr failure = nullptr;
+  };
+
+  static void share(std::uint64_t count, const ck::platform::BlockRange& run) {
+    constexpr std::uint64_t kMostInPart = 1 << 30;
+    const pyck_queue* const queue = current_;
+    for (Part part{run}; part.first < count; part.first += kMostInPart) {
+      const auto blocks = static_cast<std::int32_t>(std::min(count - part.first, kMostInPart));
+      const pyck_status status = queue->pool->share(blocks, work, &part, queue);
+      if (part.failure) std::rethrow_exception(part.failure);
+      if (status == PYCK_INTERRUPTED) throw Interrupted();
+      if (status == PYCK_OUT_OF_MEMORY) throw std::bad_alloc();
+      if (status != PYCK_OK) throw std::runtime_error(queue->pool->last_error());
+    }
+  }
+
+  static void work(void* context, std::int32_t begin, std::int32_t end) noexcept {
+    Part& part = *static_cast<Part*>(context);
+    try {
+      if (!part.has_failed) part.run(part.first + begin, part.first + end);
+    } catch (...) {
+      if (!part.has_failed.exchange(true)) part.failure = std::current_exception();
+    }
+  }
+
+  static inline thread_local const pyck_queue* current_ = nullptr;
+  const pyck_queue* const outer_;
 };
 #endif
 
@@ -58,7 +69,7 @@ pyck_status run(std::int32_t instance, const void* argument, const void*, void*,
 #if defined(CK_CUDA_COMPILER)
     const DeviceScope scope(queue->device);
 #else
-    const WatchScope scope(queue->watch);
+    const QueueScope scope(queue);
 #endif
     launch(instance, argument, static_cast<stream_t>(queue->stream));
   });

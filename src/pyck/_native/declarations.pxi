@@ -36,11 +36,14 @@ cdef extern from "backends/backend.h" nogil:
         int (*interrupted)() except -1 nogil
         int64_t due
 
+    ctypedef struct pyck_backend
+
     ctypedef struct pyck_queue:
         int32_t device
         int32_t threads
         void* stream
         pyck_watch* watch
+        const pyck_backend* pool
 
     ctypedef struct pyck_backend:
         const char* name

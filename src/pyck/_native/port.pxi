@@ -15,14 +15,21 @@ cdef extern from "planner/overlap.hpp" namespace "pyck" nogil:
     bint items_collide "pyck::overlaps_itself"(const Items&) except +
 
 
+cdef extern from "planner/target_plans.hpp" namespace "pyck::cpu" nogil:
+    int32_t useful_threads(int64_t)
+
+
 def run_instance(Backend library not None, int32_t instance, bytes argument not None,
-                 int32_t device, uintptr_t stream):
+                 Device device not None, uintptr_t stream, Device cpu, int64_t shared_bytes):
     cdef const char* packed = argument
     cdef pyck_queue queue
     cdef pyck_watch watch
     cdef pyck_status status
-    queue.device = device
-    queue.threads = 1
+    queue.device = device.index
+    queue.threads = min(thread_count, useful_threads(shared_bytes))
+    queue.pool = NULL
+    if cpu is not None:
+        queue.pool = cpu.backend.table
     queue.stream = <void*>stream
     watch_for_signals(&queue, &watch)
     with nogil:

@@ -11,7 +11,7 @@ from pyck._ext import Operand
 from pyck._moves import common_shape
 from pyck._port import Call
 
-# These mirror kernels.hpp.
+# These mirror elementwise_instances.hpp.
 _RANK = 3
 MOST_TENSORS = 6
 BOX_BYTES = 4 * (1 + _RANK) * (1 + MOST_TENSORS)
@@ -36,7 +36,12 @@ def box_of(tensors: list[Operand], batched: bool) -> Box | None:
     for x in tensors:
         if x.data % x.item_bytes:
             return None
-    return _find_box(batched, *[(x.shape, x.strides, x.item_bytes) for x in tensors])
+    forms = [(x.shape, x.strides, x.item_bytes) for x in tensors]
+    box = _find_box(batched, *forms)
+    if batched and tensors[0].device is None and math.prod(tensors[0].shape) <= _LIMIT:
+        # A CPU's tiles are large, and are best cut from all the batches as one.
+        return _find_box(False, *forms) or box
+    return box
 
 
 def box_by_copying(call: Call, tensors: list[Operand], batched: bool) -> Box:

@@ -26,7 +26,8 @@ class Catalogue(NamedTuple):
 def catalogue() -> Catalogue:
     text = ctypes.create_string_buffer(1 << 14)
     argument = struct.pack("PN", ctypes.addressof(text), len(text))
-    _ext.run_instance(_loader.port(LIBRARY, None), 0, argument, 0, 0)
+    cpu = _loader.cpu()
+    _ext.run_instance(_loader.port(LIBRARY, cpu), 0, argument, cpu, 0, cpu, 0)
     names, *lines = text.value.decode().splitlines()
     rows: dict[str, dict[int, tuple[int, ...]]] = {}
     for number, line in enumerate(lines, 1):

@@ -13,7 +13,7 @@ from pyck.ck._boxes import BOX_BYTES, MOST_TENSORS, box_by_copying, box_of, broa
 from pyck.ck._functors import Functor
 from pyck.ck._instances import LIBRARY, catalogue, program_of
 
-# These mirror kernels.hpp.
+# These mirror elementwise_instances.hpp.
 _SCALARS = ("float32", "float16", "bfloat16")
 _PLAIN, _DUAL, _BATCHED = (struct.pack("i", kernel) for kernel in range(3))
 _PADDING = bytes(4)
@@ -108,7 +108,7 @@ def _run(
                 if may_overlap(group[k], target, target is not group[0]):
                     group[k] = call.copied(group[k])
 
-    key = layouts_key(kernel, groups)
+    key = layouts_key(kernel, groups), call.device is None
     instance, boxes = _plans.get(key) or _plan(call, kernel, groups, key)
     addresses = packed_addresses(groups, MOST_TENSORS, 2)
     call.run(LIBRARY, instance, addresses + boxes + program.packed + _PADDING)

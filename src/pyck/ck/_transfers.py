@@ -94,7 +94,7 @@ def _launch(
     if 0 not in windows.counts:
         gathers = struct.pack(f"{_GATHERED_ROWS}i", *offsets)
         argument = src.packed() + dst.packed() + windows.packed() + gathers + program.unary
-        call.run(LIBRARY, instance, argument)
+        call.run(LIBRARY, instance, argument, shared=False)
 
 
 def _slice_of(registers: Operand, leading: tuple[str, ...]) -> Pair:

@@ -14,11 +14,11 @@ from pyck._port import Call
 _TRANSPOSES = 100
 _MAX_RANK = 8
 _PERMUTE_ARGUMENT = struct.Struct(f"=2Qi{_MAX_RANK}i{_MAX_RANK}i4x")
-_TRANSPOSE_ARGUMENT = struct.Struct("=2Q4q")
+_TRANSPOSE_ARGUMENT = struct.Struct("=2Q4q8x")
 
 
 def generic_permute(x: Any, perm: Integers, *, out: Any = None, stream: Any = None) -> Any:
-    """`pyck.permute(x, perm)`, by CK's `GenericPermute`, which gives each item a thread.
+    """`pyck.permute(x, perm)`, by CK's `GenericPermute`.
 
     `x` has at most 8 axes and 2**31 - 1 items, of 1, 2, 4, 8 or 16 bytes each. The other arguments
     and the result are as for `pyck.permute`, but `out` must have the dtype of `x`.
@@ -46,16 +46,16 @@ def generic_permute(x: Any, perm: Integers, *, out: Any = None, stream: Any = No
 
 
 def batched_transpose(x: Any, *, out: Any = None, stream: Any = None) -> Any:
-    """Swaps the last two axes of `x`, by CK's `load_tile_transpose`.
+    """Swaps the last two axes of `x`, by CK's `BatchedTransposeKernel`.
 
-    `x` has items of 1 or 2 bytes. The other arguments and the result are as for `pyck.permute`,
-    but `out` must have the dtype of `x`.
+    `x` has items of 1, 2 or 4 bytes. The other arguments and the result are as for
+    `pyck.permute`, but `out` must have the dtype of `x`.
     """
     call = Call(x, stream)
     shape, rank = call.first.shape, call.first.rank
-    if call.first.item_bytes not in (1, 2):
+    if call.first.item_bytes not in (1, 2, 4):
         raise TypeError(
-            f"batched_transpose takes items of 1 or 2 bytes, not {call.first.dtype}; "
+            f"batched_transpose takes items of 1, 2 or 4 bytes, not {call.first.dtype}; "
             "pyck.permute takes any"
         )
     if rank < 2:

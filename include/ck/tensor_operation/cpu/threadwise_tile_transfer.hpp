@@ -42,6 +42,14 @@ inline void copy_by_chunks(char* dst, const char* src, index_t bytes, AfterLine 
   copy(bytes - ChunkBytes);
 }
 
+/// Transposes the square of items that lies in each lane of these vectors.
+template <index_t ItemBytes, typename Vector, index_t Side>
+inline void transpose_lanes(Vector (&square)[Side]) {
+  transpose_by_interleaving(square, [](const Vector& a, const Vector& b, auto part) {
+    return platform::interleave<ItemBytes, decltype(part)::value>(a, b);
+  });
+}
+
 }  // namespace detail
 
 /// Where the squares in the lanes of one vector lie in the source.
@@ -97,9 +105,7 @@ struct ThreadwiseTileTransfer_Transpose {
               square[i] = platform::load<Vector>(from + row_starts[i]);
             }
           });
-          transpose_by_interleaving(square, [](const Vector& a, const Vector& b, auto part) {
-            return platform::interleave<ItemBytes, decltype(part)::value>(a, b);
-          });
+          detail::transpose_lanes<ItemBytes>(square);
           static_for<0, kSide, 1>{}([&](auto i) {
             if constexpr (kDown) {
               platform::store(to + column_starts[i], square[i]);

@@ -7,10 +7,32 @@
 
 namespace ck_tile {
 
+namespace detail {
+
+/// Whether the lower index is a sum of multiples of the upper ones, with no constant.
+template <typename Transform>
+inline constexpr bool is_proportional = false;
+template <typename Lengths, typename Coefficients>
+inline constexpr bool is_proportional<ck::Embed<Lengths, Coefficients>> = true;
+template <typename Lengths, bool Hint>
+inline constexpr bool is_proportional<ck::UnMerge<Lengths, Hint>> = true;
+template <typename Length>
+inline constexpr bool is_proportional<ck::PassThrough<Length>> = true;
+template <typename Length, typename Pad, bool Skip>
+inline constexpr bool is_proportional<ck::RightPad<Length, Pad, Skip>> = true;
+template <typename... Transforms>
+inline constexpr bool is_proportional<ck::Tuple<Transforms...>> =
+    (is_proportional<Transforms> && ...);
+
+}  // namespace detail
+
 /// The last dimension is contiguous in aligned runs of `VectorLength` elements.
 template <typename Chain, index_t VectorLength>
 struct tensor_descriptor {
   static constexpr index_t kVectorLength = VectorLength;
+  /// Whether the offset of a sum of indices is the sum of their offsets.
+  static constexpr bool kIsStrided =
+      detail::is_proportional<remove_cvref_t<decltype(ck::declval<Chain>().GetTransforms())>>;
 
   CK_HOST_DEVICE static constexpr index_t get_num_of_dimension() {
     return Chain::GetNumOfDimension();

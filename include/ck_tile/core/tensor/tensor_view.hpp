@@ -1,6 +1,7 @@
 // Memory seen through a descriptor. A view borrows its pointer.
 #pragma once
 
+#include "ck_tile/core/algorithm/coordinate_transform.hpp"
 #include "ck_tile/core/arch/arch.hpp"
 #include "ck_tile/core/container/sequence.hpp"
 #include "ck_tile/core/tensor/tensor_descriptor.hpp"
@@ -50,6 +51,14 @@ CK_HOST_DEVICE constexpr auto make_naive_tensor_view_packed(T* data,
                                                             const Arguments&... arguments) {
   return make_tensor_view<AddressSpace>(data,
                                         ck_tile::make_naive_tensor_descriptor_packed(arguments...));
+}
+
+/// Takes the arguments of transform_tensor_descriptor after the view.
+template <address_space_enum AddressSpace, typename T, typename Descriptor, typename... Arguments>
+CK_HOST_DEVICE constexpr auto transform_tensor_view(
+    const tensor_view<AddressSpace, T, Descriptor>& view, const Arguments&... arguments) {
+  return make_tensor_view<AddressSpace>(
+      view.data, ck_tile::transform_tensor_descriptor(view.descriptor, arguments...));
 }
 
 namespace detail {

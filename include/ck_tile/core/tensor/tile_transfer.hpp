@@ -129,10 +129,13 @@ class ThreadShare {
 
   CK_HOST_DEVICE bool Holds(index_t r) const { return view_.holds(first_ + StepTo(r)); }
 
-  // A view's offset is linear in its index.
   CK_HOST_DEVICE auto* AddressOf(index_t r) const {
-    return view_.data + view_.descriptor.calculate_offset(first_) +
-           view_.descriptor.calculate_offset(StepTo(r));
+    if constexpr (View::TensorDesc::kIsStrided) {
+      return view_.data + view_.descriptor.calculate_offset(first_) +
+             view_.descriptor.calculate_offset(StepTo(r));
+    } else {
+      return view_.data + view_.descriptor.calculate_offset(first_ + StepTo(r));
+    }
   }
 
   /// Where it can see how a global address was made, nvcc may split a vector's store into words.

@@ -6,6 +6,7 @@
 
 #include "backends/port/ck/kernels.hpp"
 #include "backends/port/ck/transfers.hpp"
+#include "backends/port/port.hpp"
 
 namespace pyck::port {
 namespace {
@@ -35,17 +36,17 @@ void write_catalogue(const void* bytes, stream_t) {
   std::strcpy(buffer.data, text.str().c_str());
 }
 
-template <std::size_t... Kernels, std::size_t... Transfers>
-constexpr auto make_launchers(std::index_sequence<Kernels...>, std::index_sequence<Transfers...>) {
-  return std::array{&write_catalogue, &Elementwise<Kernels>::launch...,
-                    &launch_transfer<Transfers>...};
+template <std::size_t... Rows>
+constexpr auto make_launchers(std::index_sequence<Rows...>) {
+  return std::array{&write_catalogue, &launch_elementwise<Rows>...};
 }
 
 void launch(std::int32_t instance, const void* argument, stream_t stream) {
   static constexpr auto launchers =
-      make_launchers(std::make_index_sequence<elementwise_instances.size()>{},
-                     std::make_index_sequence<std::size(transfer_instances)>{});
-  launchers.at(instance)(argument, stream);
+      make_launchers(std::make_index_sequence<elementwise_instances.size()>{});
+  const auto row = static_cast<std::size_t>(instance);
+  if (row < launchers.size()) return launchers[row](argument, stream);
+  launch_transfer_row(row - launchers.size(), argument, stream);
 }
 
 }  // namespace

@@ -46,44 +46,46 @@ struct Step {
   float p, q, r;
 };
 
+/// ConvertBF16RTN, with its result as a float.
+struct RoundToBFloat16 {
+  CK_HOST_DEVICE void operator()(float& y, float x) const {
+    y = ck::bf16_convert_rtn<ck::bhalf_t>(x);
+  }
+};
+
 #define PYCK_CASE(Name, ...) \
   case Code::Name:           \
-    return result_of(functors::Name(__VA_ARGS__));
+    return use(functors::Name(__VA_ARGS__));
+#define PYCK_SWITCH(functor_list) \
+  switch (step.code) { functor_list(PYCK_CASE) default : return; }
 
-// Not inlined: a kernel would hold a copy of every functor for each of its scalars.
-#define PYCK_SWITCH(functor_list, ...)                             \
-  [[maybe_unused]] const float p = step.p, q = step.q, r = step.r; \
-  const auto result_of = [&](const auto& functor) {                \
-    float y = 0;                                                   \
-    functor(y, __VA_ARGS__);                                       \
-    return y;                                                      \
-  };                                                               \
-  switch (step.code) { functor_list(PYCK_CASE) default : return 0; }
-
-[[gnu::noinline]] __host__ __device__ inline float evaluate(Step step, float a) {
-  if (step.code == Code::ConvertBF16RTN) {
-    ck::bhalf_t y;
-    functors::ConvertBF16RTN()(y, a);
-    return ck::type_convert<float>(y);
+/// Calls `use` with the step's functor, if that takes so many inputs.
+CK_CALLS_EITHER_SIDE
+template <int Inputs, typename Use>
+CK_HOST_DEVICE void with_functor(const Step& step, Use use) {
+  [[maybe_unused]] const float p = step.p, q = step.q, r = step.r;
+  if constexpr (Inputs == 1) {
+    if (step.code == Code::ConvertBF16RTN) return use(RoundToBFloat16{});
+    PYCK_SWITCH(PYCK_UNARY_FUNCTORS)
+  } else if constexpr (Inputs == 2) {
+    PYCK_SWITCH(PYCK_BINARY_FUNCTORS)
+  } else if constexpr (Inputs == 3) {
+    PYCK_SWITCH(PYCK_TERNARY_FUNCTORS)
+  } else {
+    PYCK_SWITCH(PYCK_NORMALIZERS)
   }
-  PYCK_SWITCH(PYCK_UNARY_FUNCTORS, a)
-}
-
-[[gnu::noinline]] __host__ __device__ inline float evaluate(Step step, float a, float b) {
-  PYCK_SWITCH(PYCK_BINARY_FUNCTORS, a, b)
-}
-
-[[gnu::noinline]] __host__ __device__ inline float evaluate(Step step, float a, float b, float c) {
-  PYCK_SWITCH(PYCK_TERNARY_FUNCTORS, a, b, c)
-}
-
-[[gnu::noinline]] __host__ __device__ inline float evaluate(Step step, float x, float mean,
-                                                            float moment, float gamma, float beta) {
-  PYCK_SWITCH(PYCK_NORMALIZERS, x, mean, moment, gamma, beta)
 }
 
 #undef PYCK_SWITCH
 #undef PYCK_CASE
+
+// Not inlined: a kernel would hold a copy of every functor for each of its scalars.
+template <typename... Floats>
+[[gnu::noinline]] __host__ __device__ float evaluate(Step step, Floats... xs) {
+  float y = 0;
+  with_functor<sizeof...(xs)>(step, [&](const auto& functor) { functor(y, xs...); });
+  return y;
+}
 
 template <typename Y, typename... Xs>
 CK_HOST_DEVICE Y apply_step(const Step& step, const Xs&... xs) {

@@ -3,7 +3,9 @@
 // shown in, a packed array.
 #pragma once
 
-#include "backends/port/ck/kernels.hpp"
+#include "backends/port/ck/elementwise_instances.hpp"
+#include "backends/port/instance.hpp"
+#include "ck/tensor_description/tensor_descriptor_helper.hpp"
 #include "ck/tensor_operation/gpu/thread/threadwise_tensor_slice_transfer.hpp"
 
 namespace pyck::port {
@@ -262,5 +264,8 @@ void launch_transfer(const void* bytes, stream_t stream) {
                        {ck::math::integer_divide_ceil(argument.threads, kThreads), kThreads},
                        stream, argument);
 }
+
+/// Launches a row of transfer_instances. It is compiled apart, once for all the CPU levels.
+void launch_transfer_row(std::size_t row, const void* bytes, stream_t stream);
 
 }  // namespace pyck::port

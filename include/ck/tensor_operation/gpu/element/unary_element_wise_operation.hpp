@@ -1,7 +1,10 @@
-// Functors of one input. Each is called as `op(y, x)`.
+// Functors of one input. Each is called as `op(y, x)`. The functions of array_wise are the maths
+// library's on a GPU, and on a CPU are ones that a loop can vectorise.
 #pragma once
 
+#include "ck/tensor_operation/array_wise/functions.hpp"
 #include "ck/tensor_operation/gpu/element/formula.hpp"
+#include "ck/utility/elementary/power.hpp"
 
 namespace ck::tensor_operation::element_wise {
 
@@ -28,28 +31,28 @@ CK_FORMULA(Rcp, float, (T x), 1 / x)
 CK_FORMULA(Ceil, double, (T x), platform::ceil(x))
 CK_FORMULA(Floor, double, (T x), platform::floor(x))
 CK_FORMULA(UnarySqrt, float, (T x), platform::sqrt(x))
-CK_FORMULA(Exp, float, (T x), platform::exp(x))
-CK_FORMULA(Log, float, (T x), platform::log(x))
-CK_FORMULA(Sin, float, (T x), platform::sin(x))
-CK_FORMULA(Cos, float, (T x), platform::cos(x))
+CK_FORMULA(Exp, float, (T x), array_wise::Exp::Of(x))
+CK_FORMULA(Log, float, (T x), array_wise::Log::Of(x))
+CK_FORMULA(Sin, float, (T x), array_wise::Sin::Of(x))
+CK_FORMULA(Cos, float, (T x), array_wise::Cos::Of(x))
 CK_FORMULA(Tan, float, (T x), platform::tan(x))
 CK_FORMULA(ASin, float, (T x), platform::asin(x))
 CK_FORMULA(ACos, float, (T x), platform::acos(x))
 CK_FORMULA(ATan, float, (T x), platform::atan(x))
-CK_FORMULA(SinH, float, (T x), platform::sinh(x))
-CK_FORMULA(CosH, float, (T x), platform::cosh(x))
-CK_FORMULA(TanH, float, (T x), platform::tanh(x))
+CK_FORMULA(SinH, float, (T x), array_wise::SinH::Of(x))
+CK_FORMULA(CosH, float, (T x), array_wise::CosH::Of(x))
+CK_FORMULA(TanH, float, (T x), array_wise::TanH::Of(x))
 CK_FORMULA(ASinH, float, (T x), platform::asinh(x))
 CK_FORMULA(ACosH, float, (T x), platform::acosh(x))
 CK_FORMULA(ATanH, float, (T x), platform::atanh(x))
 
 /// NaN gives 0.
 CK_FORMULA(Relu, long_index_t, (T x), x > 0 ? x : 0)
-CK_FORMULA(Sigmoid, float, (T x), 1 / (1 + platform::exp(-x)))
-CK_FORMULA(Silu, float, (T x), x / (1 + platform::exp(-x)))
-CK_FORMULA(Gelu, float, (T x), x / 2 * (1 + platform::erf(x * T(0.70710678118654752))))
+CK_FORMULA(Sigmoid, float, (T x), 1 / (1 + array_wise::Exp::Of(-x)))
+CK_FORMULA(Silu, float, (T x), x / (1 + array_wise::Exp::Of(-x)))
+CK_FORMULA(Gelu, float, (T x), x / 2 * (1 + array_wise::Erf::Of(x * T(0.70710678118654752))))
 CK_FORMULA(FastGelu, float, (T x),
-           x / (1 + platform::exp(-2 * x * (T(0.035677) * x * x + T(0.797885)))))
+           x / (1 + array_wise::Exp::Of(-2 * x * (T(0.035677) * x * x + T(0.797885)))))
 
 struct Scale : ck::detail::Formula<Scale> {
   CK_HOST_DEVICE constexpr Scale(float scale = 1) : scale_(scale) {}
@@ -101,7 +104,7 @@ struct Elu : ck::detail::Formula<Elu, double> {
 
   template <typename T>
   CK_HOST_DEVICE T Evaluate(T x) const {
-    return x > 0 ? x : alpha_ * platform::expm1(x);
+    return x > 0 ? x : alpha_ * array_wise::Expm1::Of(x);
   }
 
   float alpha_;
@@ -124,7 +127,7 @@ struct SoftRelu : ck::detail::Formula<SoftRelu> {
 
   template <typename T>
   CK_HOST_DEVICE T Evaluate(T x) const {
-    return platform::log1p(platform::exp(alpha_ * x)) / alpha_;
+    return array_wise::Log1p::Of(array_wise::Exp::Of(alpha_ * x)) / alpha_;
   }
 
   float alpha_;
@@ -136,7 +139,11 @@ struct Power : ck::detail::Formula<Power> {
 
   template <typename T>
   CK_HOST_DEVICE T Evaluate(T x) const {
-    return platform::pow(alpha_ + beta_ * x, T{gamma_});
+    if constexpr (is_same_v<T, float> && !platform::kIsGpu) {
+      return ck::detail::elementary::pow(alpha_ + beta_ * x, gamma_);
+    } else {
+      return platform::pow(alpha_ + beta_ * x, T{gamma_});
+    }
   }
 
   float alpha_, beta_, gamma_;
@@ -147,7 +154,7 @@ struct Swish : ck::detail::Formula<Swish> {
 
   template <typename T>
   CK_HOST_DEVICE T Evaluate(T x) const {
-    return x / (1 + platform::exp(-beta_ * x));
+    return x / (1 + array_wise::Exp::Of(-beta_ * x));
   }
 
   float beta_;
@@ -158,7 +165,7 @@ struct Logistic : ck::detail::Formula<Logistic> {
 
   template <typename T>
   CK_HOST_DEVICE T Evaluate(T x) const {
-    return alpha_ / (1 + alpha_ * platform::exp(-x));
+    return alpha_ / (1 + alpha_ * array_wise::Exp::Of(-x));
   }
 
   float alpha_;

@@ -6,8 +6,15 @@
 #endif
 
 #include "ck/tensor_operation/gpu/block/thread_group_tensor_slice_transfer_v4r2.hpp"
+#include "ck/tensor_operation/gpu/block/thread_group_tensor_slice_transfer_v7r2.hpp"
 #include "ck/tensor_operation/gpu/element/element_wise_operation.hpp"
 #include "ck/tensor_operation/gpu/grid/block_to_ctile_map.hpp"
+#include "ck/tensor_operation/gpu/thread/threadwise_tensor_slice_transfer.hpp"
+#include "ck/utility/common_header.hpp"
+
+#if defined(CK_NATIVE_HOST)
+#include "ck/tensor_operation/cpu/elementwise_box.hpp"
+#endif
 
 namespace ck {
 
@@ -51,7 +58,40 @@ struct GridwiseElementwise {
                  out_grid_desc_tuple, MakeBuffers(p_out_global_tuple, out_grid_desc_tuple));
   }
 
+#if defined(CK_NATIVE_HOST)
+  /// What Run does in all the threads of a block.
+  template <typename InDescs, typename OutDescs, typename TileMap>
+  static void RunBlock(const InDescs& in_descs, const OutDescs& out_descs,
+                       const InDataTypePointerTuple& ins, const OutDataTypePointerTuple& outs,
+                       const TileMap& tile_map, const ElementwiseOperation& op,
+                       index_t block_id = get_block_1d_id()) {
+    const auto descs = concat_tuple(out_descs, in_descs);
+    const auto pointers = concat_tuple(outs, ins);
+    using Widths = decltype(merge_sequences(OutScalarPerVectorSeq{}, InScalarPerVectorSeq{}));
+    using VectorDims = decltype(merge_sequences(uniform_sequence_gen_t<NumOutput, DstVectorDim>{},
+                                                uniform_sequence_gen_t<NumInput, SrcVectorDim>{}));
+    detail::ElementwiseBox<ElementwiseOperation, NumOutput, remove_cv_t<decltype(pointers)>,
+                           remove_cv_t<decltype(descs)>, Widths, VectorDims>::Run(op, pointers,
+                                                                                  descs,
+                                                                                  BoxOf(tile_map,
+                                                                                        block_id));
+  }
+#endif
+
  private:
+#if defined(CK_NATIVE_HOST)
+  static detail::Box BoxOf(const detail::HostTileMap& tile_map, index_t block_id) {
+    return tile_map.GetBox(block_id);
+  }
+
+  template <typename TileMap>
+  static detail::Box BoxOf(const TileMap& tile_map, index_t block_id) {
+    const auto tile = tile_map.CalculateBottomIndex(make_multi_index(block_id));
+    return {long_index_t{tile[Number<0>{}]} * M0PerBlock,
+            long_index_t{tile[Number<1>{}]} * M1PerBlock, M0PerBlock, M1PerBlock};
+  }
+#endif
+
   template <typename... Pointers>
   __host__ __device__ static auto DatasOf(const Tuple<Pointers...>&)
       -> Tuple<remove_cv_t<remove_pointer_t<Pointers>>...>;
@@ -82,6 +122,39 @@ struct GridwiseElementwise {
 
 inline constexpr index_t kMaxElementwiseBlockSize = 256;
 
+namespace detail {
+
+/// Calls `Gridwise::Run` for this thread, or on a CPU does the work of its whole block.
+template <typename Gridwise>
+struct ElementwiseRunner {
+  template <typename... Arguments>
+  __device__ static CK_INLINE void Run(const Arguments&... arguments) {
+    Gridwise::Run(arguments...);
+  }
+};
+
+#if defined(CK_NATIVE_HOST)
+template <typename A, typename B, typename C, typename D, typename E, typename F, index_t G,
+          index_t H, index_t I, index_t J, index_t K, typename L, typename M, typename N, index_t O,
+          index_t P>
+struct ElementwiseRunner<GridwiseElementwise<A, B, C, D, E, F, G, H, I, J, K, L, M, N, O, P>> {
+  template <typename... Arguments>
+  static void Run(const Arguments&... arguments) {
+    GridwiseElementwise<A, B, C, D, E, F, G, H, I, J, K, L, M, N, O, P>::RunBlock(arguments...);
+    platform::skip_other_threads();
+  }
+};
+
+/// For a HostTileMap, which sets the size of the boxes.
+template <typename InDescs, typename OutDescs, typename Ins, typename Outs, typename Operation>
+using HostGridwiseElementwise =
+    GridwiseElementwise<InDescs, OutDescs, Ins, Outs, HostTileMap, Operation, 1, 1, 1, 1, 1,
+                        Sequence<0, 1>, uniform_sequence_gen_t<Ins::Size(), 1>,
+                        uniform_sequence_gen_t<Outs::Size(), 1>, 1, 1>;
+#endif
+
+}  // namespace detail
+
 template <typename GridwiseElementwiseFunctor, typename InGridDescTuple, typename OutGridDescTuple,
           typename InDataTypePointerTuple, typename OutDataTypePointerTuple, typename Block2TileMap,
           typename ElementwiseOperation>
@@ -93,8 +166,9 @@ __global__ void __launch_bounds__(kMaxElementwiseBlockSize)
                        const Block2TileMap block_2_tile_map,
                        const ElementwiseOperation elementwise_op) {
   platform::await_earlier_kernels();
-  GridwiseElementwiseFunctor::Run(in_grid_desc_tuple, out_grid_desc_tuple, p_in_global_tuple,
-                                  p_out_global_tuple, block_2_tile_map, elementwise_op);
+  detail::ElementwiseRunner<GridwiseElementwiseFunctor>::Run(
+      in_grid_desc_tuple, out_grid_desc_tuple, p_in_global_tuple, p_out_global_tuple,
+      block_2_tile_map, elementwise_op);
 }
 
 /// Two problems in one launch: the first `a_grid_size` blocks take A, and the rest B.
@@ -115,13 +189,13 @@ __global__ void __launch_bounds__(kMaxElementwiseBlockSize)
                             const Block2TileMapB block_2_tile_map_b,
                             const ElementwiseOperation elementwise_op, const index_t a_grid_size) {
   if (get_block_1d_id() < a_grid_size) {
-    GridwiseElementwiseFunctor::Run(in_grid_desc_tuple_a, out_grid_desc_tuple_a,
-                                    p_in_global_tuple_a, p_out_global_tuple_a, block_2_tile_map_a,
-                                    elementwise_op, get_block_1d_id());
+    detail::ElementwiseRunner<GridwiseElementwiseFunctor>::Run(
+        in_grid_desc_tuple_a, out_grid_desc_tuple_a, p_in_global_tuple_a, p_out_global_tuple_a,
+        block_2_tile_map_a, elementwise_op, get_block_1d_id());
   } else {
-    GridwiseElementwiseFunctor::Run(in_grid_desc_tuple_b, out_grid_desc_tuple_b,
-                                    p_in_global_tuple_b, p_out_global_tuple_b, block_2_tile_map_b,
-                                    elementwise_op, get_block_1d_id() - a_grid_size);
+    detail::ElementwiseRunner<GridwiseElementwiseFunctor>::Run(
+        in_grid_desc_tuple_b, out_grid_desc_tuple_b, p_in_global_tuple_b, p_out_global_tuple_b,
+        block_2_tile_map_b, elementwise_op, get_block_1d_id() - a_grid_size);
   }
 }
 
@@ -165,7 +239,7 @@ __global__ void __launch_bounds__(kMaxElementwiseBlockSize)
                                const detail::BatchStrides<NumInputs> input_batch_strides,
                                const detail::BatchStrides<NumOutputs> output_batch_strides) {
   const index_t batch = get_block_1d_id() / (get_grid_size() / batch_count);
-  GridwiseElementwiseFunctor::Run(
+  detail::ElementwiseRunner<GridwiseElementwiseFunctor>::Run(
       in_grid_desc_tuple, out_grid_desc_tuple,
       detail::pointers_of_batch<NumInputs>(p_in_global_tuple, input_batch_strides, batch),
       detail::pointers_of_batch<NumOutputs>(p_out_global_tuple, output_batch_strides, batch),

@@ -8,7 +8,7 @@
 // The `...ScalarStrideInVector` parameters, the unnamed last ones and the hints have no effect.
 #pragma once
 
-#include "ck/tensor_operation/gpu/element/unary_element_wise_operation.hpp"
+#include "ck/tensor_operation/gpu/element/element_wise_operation.hpp"
 #include "ck/tensor_operation/gpu/thread/threadwise_transfer_from_registers.hpp"
 #include "ck/tensor_operation/gpu/thread/threadwise_transfer_through_registers.hpp"
 #include "ck/tensor_operation/gpu/thread/threadwise_transfer_to_registers.hpp"

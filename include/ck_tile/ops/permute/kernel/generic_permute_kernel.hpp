@@ -1,4 +1,5 @@
-// Any permutation of a dense tensor's axes, one element to a thread.
+// Any permutation of a dense tensor's axes. The kernel gives each element a thread; make_kernel
+// launches a quicker schedule with the same result.
 #pragma once
 
 #if !defined(__CUDACC_RTC__)
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "ck/host_utility/list_to_string.hpp"
+#include "ck_tile/ops/permute/kernel/generic_permute_schedule.hpp"
 #endif
 
 #include "ck/platform/memory.hpp"

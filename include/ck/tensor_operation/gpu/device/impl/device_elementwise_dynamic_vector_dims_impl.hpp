@@ -26,6 +26,13 @@ struct DeviceElementwiseImpl
   using List = typename View::List;
   using Widths = decltype(merge_sequences(InScalarPerVectorSeq{}, OutScalarPerVectorSeq{}));
 
+  // A CPU has tiles and vectors of its own, and so compiles one kernel for all tunings.
+#if defined(CK_NATIVE_HOST)
+  static constexpr bool kIsTuned = false;
+#else
+  static constexpr bool kIsTuned = true;
+#endif
+
   static_assert(NumDim >= 1 && NumInput >= 1 && NumOutput >= 1,
                 "there must be at least one dimension, one input and one output");
   static_assert(InScalarPerVectorSeq::Size() == NumInput &&
@@ -63,7 +70,7 @@ struct DeviceElementwiseImpl
       const std::string fault = FindFault(arg);
       if (!fault.empty()) throw std::invalid_argument("DeviceElementwiseImpl cannot run " + fault);
       if (ViewOf(arg).IsEmpty()) return 0;
-      if constexpr (NumDim > 1) {
+      if constexpr (NumDim > 1 && kIsTuned) {
         if (ViewOf(arg).IsTransposing()) return Launch<0>(arg, stream_config);
       }
       return Launch<1>(arg, stream_config);
@@ -139,7 +146,8 @@ struct DeviceElementwiseImpl
   template <index_t DstVectorDim>
   static float Launch(const Argument& arg, const StreamConfig& stream_config) {
     auto describe = [view = ViewOf(arg)](const List& strides) {
-      return view.template MakeDescriptor<M0PerThread, M1PerThread>(strides);
+      return view.template MakeDescriptor<kIsTuned ? M0PerThread : 1, kIsTuned ? M1PerThread : 1>(
+          strides);
     };
     auto in_descs = generate_tuple([&](auto i) { return describe(arg.inStridesArray_[i]); },
                                    Number<NumInput>{});
@@ -158,19 +166,30 @@ struct DeviceElementwiseImpl
         },
         Number<NumOutput>{});
 
+    const auto& matrix = in_descs[Number<0>{}];
+#if defined(CK_NATIVE_HOST)
+    using TileMap = ck::detail::HostTileMap;
+    using Gridwise =
+        ck::detail::HostGridwiseElementwise<decltype(in_descs), decltype(out_descs), decltype(ins),
+                                            decltype(outs), ElementwiseOperation>;
+    const TileMap tile_map(matrix.GetLength(Number<0>{}), matrix.GetLength(Number<1>{}),
+                           ViewOf(arg).IsTransposing());
+    const index_t blocks = tile_map.GetGridSize();
+#else
     using TileMap = BlockToCTileMap_M00_N0_M01Adapt<M0PerBlock, M1PerBlock>;
     using Gridwise =
         GridwiseElementwise<decltype(in_descs), decltype(out_descs), decltype(ins), decltype(outs),
                             TileMap, ElementwiseOperation, BlockSize, M0PerBlock, M1PerBlock,
                             M0PerThread, M1PerThread, ThreadClusterArrangeOrder,
                             InScalarPerVectorSeq, OutScalarPerVectorSeq, 1, DstVectorDim>;
-    const auto& matrix = in_descs[Number<0>{}];
+    const TileMap tile_map(matrix);
+    const index_t blocks = TileMap::CalculateGridSize(matrix);
+#endif
     return launch_and_time_kernel(
         stream_config,
         kernel_elementwise<Gridwise, decltype(in_descs), decltype(out_descs), decltype(ins),
                            decltype(outs), TileMap, ElementwiseOperation>,
-        TileMap::CalculateGridSize(matrix), BlockSize, 0, in_descs, out_descs, ins, outs,
-        TileMap(matrix), arg.elementwise_op_);
+        blocks, BlockSize, 0, in_descs, out_descs, ins, outs, tile_map, arg.elementwise_op_);
   }
 };
 
