@@ -62,7 +62,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--peers", default="all", help=f"all that are installed, none, or some of {peers}")
     add("--cases", default="*", help="names of cases and sweeps, such as ttc03,matrix_*,odd_u8")
     add("--seed", type=int, default=0, help="seed of the random and port suites (default: 0)")
-    add("--fresh-seeds", default="none", help="seeds of further random suites, for pyck alone")
+    add("--fresh-seeds", default="none", help="seeds of more random suites; port takes the first")
     add("--every", type=int, default=1, metavar="N", help="run every Nth case of each suite")
     add(
         "--scale", type=float, default=1, help="size of the fused, port and swept jobs (default: 1)"
@@ -132,6 +132,10 @@ def pytest_configure(config: pytest.Config) -> None:
             kept.memory = huge_pages.describe()
         except RuntimeError as error:
             raise pytest.UsageError(str(error)) from None
+    first_fresh = options.fresh_seeds.split(",")[0]
+    options.port_seed = options.seed if first_fresh == "none" else int(first_fresh)
+    if "port" in suites:
+        kept.port, kept.port_seed = [], options.port_seed
     if any(map(_is_fresh, cases)):  # New seeds replace the old.
         kept.cases = [row for row in kept.cases if not row["suite"].startswith(FRESH)]
     # pytest-benchmark's own table of times, one for each case, is left to --verbose.
@@ -310,6 +314,8 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
     results, detailed = config.stash[_RESULTS], config.option.per_case
     shown = {
         "each case": tables.case_table(results.cases if detailed else []),
+        "each case of the port": tables.case_table(results.port if detailed else []),
+        "the port": tables.port_table(results),
         "each size": tables.sweep_table(results) if detailed else [],
         "where a peer is faster": tables.loss_table(tables.losses(results)),
         "sizes": tables.size_table(results),

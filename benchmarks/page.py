@@ -24,6 +24,7 @@ from results import (
     contenders_of,
     loss_table,
     losses,
+    port_table,
     ratios_of,
     size_table,
     suite_table,
@@ -116,11 +117,17 @@ def _losses(device: str, results: Results) -> str:
     return f"{textwrap.fill(text, 100)}\n\n{table}".strip()
 
 
+def _port(device: str, results: Results) -> str:
+    table = _markdown(port_table(results))
+    return table and f"Seed {results.port_seed}.\n\n{table}"
+
+
 _PARTS: dict[str, Callable[[str, Results], str]] = {
     "suites": _suites,
     "losses": _losses,
     "fused": lambda _, results: _markdown(case_table(results.suites().get("fused", []))),
     "sizes": lambda _, results: _markdown(size_table(results)),
+    "port": _port,
     "calls": lambda _, results: _markdown(call_table(results)),
 }
 

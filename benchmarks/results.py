@@ -25,10 +25,11 @@ Table = list[list[str]]
 
 @dataclass
 class Results:
-    """Three lists of rows, with these keys.
+    """Four lists of rows, with these keys.
 
     cases: suite, case, what, gb_per_s of its copy, and ratios: copy time / time, by contender.
         The ratio of a contender that cannot do the case is None.
+    port: the same for the port's kernels, with the `size` that the case was drawn for.
     sizes: kind, mode, bytes, and seconds by contender.
     calls: call, seconds, baseline and baseline_seconds.
     """
@@ -38,6 +39,8 @@ class Results:
     versions: dict[str, str] = field(default_factory=dict)
     not_run: dict[str, str] = field(default_factory=dict)  # why, by peer
     cases: list[Row] = field(default_factory=list)
+    port_seed: int = 0
+    port: list[Row] = field(default_factory=list)
     sizes: list[Row] = field(default_factory=list)
     calls: list[Row] = field(default_factory=list)
 
@@ -60,7 +63,10 @@ class Results:
         partial.replace(path)
 
     def add_case(self, case: Any, contender: str, copy: float, seconds: float | None) -> None:
-        row = _row(self.cases, suite=case.suite, case=case.name)
+        if hasattr(case, "kernel"):
+            row = _row(self.port, suite=case.suite, case=case.name, size=case.size)
+        else:
+            row = _row(self.cases, suite=case.suite, case=case.name)
         if row.get("what") != str(case):
             row.update(what=str(case), gb_per_s=None, ratios={})
         row["gb_per_s"] = _rounded(2 * case.nbytes / copy / 1e9)
@@ -168,6 +174,31 @@ def loss_table(lost: Iterable[tuple[float, Row]]) -> Table:
         ratio, peer = best_peer(row)
         own = f"{row['ratios'][PYCK]:.2f}"
         table.append([row["case"], own, f"{ratio:.2f} {peer}", f"{factor - 1:.0%}", row["what"]])
+    return table
+
+
+def port_table(results: Results) -> Table:
+    """For each kind of case: pyck at each size and at all, its peer, and how the two compare."""
+    sizes = list(dict.fromkeys(row["size"] for row in results.port))
+    sizes = sizes if len(sizes) > 1 else []
+    peer = next((name for name in contenders_of(results.port) if name != PYCK), "peer")
+    table = [
+        [
+            "Kernel, cases",
+            *(f"pyck, {size}" for size in sizes),
+            PYCK,
+            peer,
+            "pyck is ahead in",
+            "Least speed-up",
+        ]
+    ]
+    for kind, rows in _grouped(results.port, lambda row: row["suite"]).items():
+        own, theirs = ratios_of(rows, PYCK), ratios_of(rows, peer)
+        by_size = (ratios_of((row for row in rows if row["size"] == size), PYCK) for size in sizes)
+        gains = [own[case] / theirs[case] for case in own.keys() & theirs.keys()]
+        ahead = f"{sum(gain >= 1 for gain in gains)} of {len(gains)}"
+        summaries = (_summary(each, 0) for each in (*by_size, own, theirs))
+        table.append([kind, *summaries, ahead, f"{min(gains):.2f}" if gains else ""])
     return table
 
 

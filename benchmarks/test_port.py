@@ -23,6 +23,7 @@ class PortCase(Case):
     """`kernel` gives the permuted input, times 2 if it is element-wise."""
 
     kernel: str = ""
+    size: str = ""
 
 
 def _matrices(rng: random.Random, items: int, *, odd: bool) -> tuple[int, ...]:
@@ -49,7 +50,7 @@ def _draw(rng: random.Random, kind: str, turn: int, nbytes: int) -> PortCase:
         shape = draw_shape(rng, items, rank, rounded=False)
         axes = _SWAP if kernel == "batched_transpose" else tuple(rng.sample(range(rank), rank))
         axes = (0, 1, 2) if form == "contiguous" else axes
-    return PortCase(kind, "", dtype, shape, axes, kernel)
+    return PortCase(kind, "", dtype, shape, axes, kernel, f"{nbytes / 2**20:.3g} MiB")
 
 
 KINDS = (
@@ -66,7 +67,7 @@ KINDS = (
 
 
 def own_cases(options: Any) -> list[PortCase]:
-    rng, sizes = random.Random(options.seed), _BYTES[options.device]
+    rng, sizes = random.Random(options.port_seed), _BYTES[options.device]
     cases = []
     for number, kind in enumerate(KINDS):
         for turn in range(_CASES_IN_KIND):

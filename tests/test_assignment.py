@@ -71,23 +71,10 @@ def test_a_warning_comes_where_numpy_differs(body):
     assert all((each.filename, each.lineno) == ("<user>", 2) for each in caught)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "add",
-        "sub",
-        "mul",
-        "truediv",
-        "floordiv",
-        "mod",
-        "pow",
-        "and",
-        "or",
-        "xor",
-        "lshift",
-        "rshift",
-    ],
-)
+OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
+
+
+@pytest.mark.parametrize("name", OPERATORS.split())
 def test_each_operator_keeps_its_released_result(name):
     x = np.arange(1, 7)
     with pytest.warns(UserWarning, match=r"int64 array of shape \(6,\) as it was.*out="):

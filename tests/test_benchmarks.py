@@ -4,6 +4,7 @@ import importlib
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -59,6 +60,20 @@ def test_the_page_shows_means_losses_and_cliffs_and_keeps_its_prose(load, measur
     assert "| Some processor | pyck | 0.50 |" in headline
     assert "| best of numpy, torch | 0.50 |" in headline
     assert chart.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_ports_table_compares_each_kind_at_each_size(load):
+    tables, options = load("results"), SimpleNamespace(port_seed=5, device="cpu", scale=1)
+    cases, results = load("test_port").own_cases(options), tables.Results()
+    for case, seconds in ((cases[0], 4), (cases[11], 1)):
+        results.add_case(case, "pyck", 1, seconds)
+        results.add_case(case, "numpy", 1, 2)
+
+    heads, row = tables.port_table(results)
+
+    assert not results.cases
+    assert heads[1:3] == ["pyck, 1 MiB", "pyck, 128 MiB"]
+    assert row[1:] == ["0.25 / 0.25", "1.00 / 1.00", "0.50 / 0.25", "0.50 / 0.50", "1 of 2", "0.50"]
 
 
 def test_the_fused_jobs_agree_with_torch_and_their_check_can_fail(load):

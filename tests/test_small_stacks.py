@@ -73,6 +73,13 @@ CASES = {
         x = np.arange(2 * 64 * 64, dtype="f2").reshape(2, 64, 64)
         check(ck_tile.batched_transpose(put(x)), x.mT)
         check(ck.kernel_elementwise(ck.Neg(), put(x)), -x)
+        x = np.arange(256 * 256, dtype="f4").reshape(256, 256)
+        narrow = (x % 251).astype("u1")
+        check(ck_tile.batched_transpose(put(narrow)), narrow.T)
+        check(ck_tile.generic_permute(put(x), (1, 0)), x.T)
+        d, h = put(x.T), put((x % 9).astype("f2").T)
+        check(ck.kernel_elementwise(ck.Add(), h, h), 2 * (x % 9).astype("f2").T)
+        check(ck.kernel_elementwise(ck.NormalizeInInfer(1), d, d, d, d, d), x.T)
     """,
 }
 

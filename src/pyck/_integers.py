@@ -17,6 +17,8 @@ def integer(value: SupportsIndex, name: str, bits: int = 64) -> int:
 
 
 def integers(values: Integers, name: str, bits: int = 64) -> tuple[int, ...]:
+    if type(values) is tuple and all(type(n) is int and abs(n) < 1 << bits - 1 for n in values):
+        return values  # The common case, without the cost of naming each entry.
     if isinstance(values, (set, frozenset, dict, str, bytes)) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a sequence of integers, not {values!r}")
     return tuple(integer(value, f"entry {k} of {name}", bits) for k, value in enumerate(values))

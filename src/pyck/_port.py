@@ -91,7 +91,9 @@ class Call:
         """
         device = self.device or _loader.cpu()
         backend = _loader.port(library, device)
-        cpu = None if device.backend.name == "cuda" else _loader.cpu()
+        cpu: _ext.Device | None = device
+        if self.device is not None:  # The emulation runs on the CPU's threads.
+            cpu = None if device.backend.name == "cuda" else _loader.cpu()
         nbytes = max([x.nbytes for x in self._operands]) if shared else 0
         for out in self._outs:  # First, since an interrupt leaves it partly written.
             library_of(out).mark_written(out)

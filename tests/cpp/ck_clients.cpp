@@ -26,6 +26,12 @@ using Sizes = std::vector<size_t>;
 namespace device = ck::tensor_operation::device;
 namespace op = ck::tensor_operation::element_wise;
 
+namespace with_both_namespaces {
+using namespace ck;
+using namespace ck::tensor_operation;
+using Reference = host::ReferenceElementwise<1, float, float, element_wise::ScaleScaleRelu>;
+}  // namespace with_both_namespaces
+
 /// What `f` writes to standard error.
 template <typename F>
 std::string errors_of(F f) {

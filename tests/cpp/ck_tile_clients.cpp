@@ -68,6 +68,16 @@ TEST(eight_bit_floats_convert_and_compare) {
   std::cerr.rdbuf(usual);
 }
 
+TEST(tensors_of_eight_bit_floats_convert_and_print_by_value) {
+  using namespace ck_tile;
+  HostTensor<half_t> halves({2});
+  halves(1) = 3;
+  const HostTensor<fp8_t> narrow(halves);
+  std::ostringstream text;
+  LogRange(LogRangeAsType<float>(text, narrow, " ") << ';', narrow, " ");
+  CHECK(text.str() == "0 3;0 3" && narrow.CopyAsType<int>()(1) == type_convert<int>(halves(1)));
+}
+
 TEST(the_references_move_axes_and_refuse_what_does_not_fit) {
   HostTensor<int> x({1, 2, 1, 3}), y({1, 1, 3, 2}), back(x.get_lengths());
   std::iota(x.begin(), x.end(), 0);

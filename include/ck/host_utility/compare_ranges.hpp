@@ -4,7 +4,7 @@
 #include "ck/host_utility/tensor_shape.hpp"
 #include "ck/utility/narrow_float.hpp"
 
-namespace ck::host {
+namespace ck::host_side {
 
 inline constexpr char kIncorrectResults[] = "Error: Incorrect results!";
 
@@ -55,4 +55,4 @@ bool compare_ranges(const Range& out, const RefRange& ref, const std::string& me
   return failures == 0;
 }
 
-}  // namespace ck::host
+}  // namespace ck::host_side

@@ -4,7 +4,7 @@
 #include "ck/host_utility/standard_headers.hpp"
 #include "ck/platform/device_memory.hpp"
 
-namespace ck::host {
+namespace ck::host_side {
 
 /// Owns one allocation that kernels can address. A call that fails throws std::runtime_error.
 class DeviceMem {
@@ -83,4 +83,4 @@ class DeviceMem {
   bool is_allocated_ = false;  // An allocation of no bytes has no address.
 };
 
-}  // namespace ck::host
+}  // namespace ck::host_side

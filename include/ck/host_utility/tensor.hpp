@@ -4,7 +4,7 @@
 #include "ck/host_utility/tensor_shape.hpp"
 #include "ck/utility/type_convert.hpp"
 
-namespace ck::host {
+namespace ck::host_side {
 
 /// Its elements start as zeros. Iterators and `size()` cover the gaps between them too.
 template <typename T>
@@ -121,14 +121,19 @@ template <typename As, typename Range>
 std::ostream& LogRangeAsType(std::ostream& stream, Range&& range, const std::string& separator) {
   bool is_first = true;
   for (const auto& element : range) {
-    stream << (std::exchange(is_first, false) ? "" : separator) << static_cast<As>(element);
+    stream << (std::exchange(is_first, false) ? "" : separator);
+    if constexpr (std::is_enum_v<element_t<Range>>) {
+      stream << type_convert<As>(element);
+    } else {
+      stream << static_cast<As>(element);
+    }
   }
   return stream;
 }
 
 template <typename Range>
 std::ostream& LogRange(std::ostream& stream, Range&& range, const std::string& separator) {
-  return LogRangeAsType<element_t<Range>>(stream, range, separator);
+  return LogRangeAsType<detail::read_as_t<element_t<Range>>>(stream, range, separator);
 }
 
-}  // namespace ck::host
+}  // namespace ck::host_side

@@ -4,7 +4,7 @@
 #include "ck/host_utility/list_to_string.hpp"
 #include "ck/host_utility/standard_headers.hpp"
 
-namespace ck::host {
+namespace ck::host_side {
 
 template <typename Range>
 using element_t = std::decay_t<decltype(*std::begin(std::declval<const Range&>()))>;
@@ -146,4 +146,4 @@ class HostTensorDescriptor {
   std::vector<size_t> lengths_, strides_;
 };
 
-}  // namespace ck::host
+}  // namespace ck::host_side

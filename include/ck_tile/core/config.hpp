@@ -4,7 +4,7 @@
 // argument-dependent lookup would find both.
 #pragma once
 
-#include "ck/utility/narrow_float.hpp"
+#include "ck/utility/type_convert.hpp"
 
 #define CK_TILE_HOST inline __host__
 #define CK_TILE_DEVICE inline __device__
@@ -27,3 +27,11 @@ enum struct fp8_t : ck::uint8_t {};
 enum struct bf8_t : ck::uint8_t {};
 
 }  // namespace ck_tile
+
+// They have the formats of the AMD GPUs that CK was written for.
+namespace ck::detail {
+template <>
+struct ReadAs<ck_tile::fp8_t> : Identity<f8_e4m3fnuz_t> {};
+template <>
+struct ReadAs<ck_tile::bf8_t> : Identity<f8_e5m2fnuz_t> {};
+}  // namespace ck::detail

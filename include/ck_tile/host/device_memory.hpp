@@ -5,6 +5,6 @@
 
 namespace ck_tile {
 
-using ck::host::DeviceMem;
+using ck::host_side::DeviceMem;
 
 }  // namespace ck_tile

@@ -6,13 +6,13 @@
 
 namespace ck_tile {
 
-using ck::host::HostTensorDescriptor;
-using ck::host::LogRange;
-using ck::host::LogRangeAsType;
+using ck::host_side::HostTensorDescriptor;
+using ck::host_side::LogRange;
+using ck::host_side::LogRangeAsType;
 
 template <typename T>
-struct HostTensor : ck::host::Tensor<T> {
-  using ck::host::Tensor<T>::Tensor;
+struct HostTensor : ck::host_side::Tensor<T> {
+  using ck::host_side::Tensor<T>::Tensor;
 
   const std::vector<size_t>& get_lengths() const { return this->GetLengths(); }
   const std::vector<size_t>& get_strides() const { return this->GetStrides(); }
@@ -24,9 +24,7 @@ struct HostTensor : ck::host::Tensor<T> {
 
   template <typename To>
   HostTensor<To> CopyAsType() const {
-    HostTensor<To> copy(this->mDesc);
-    std::transform(this->begin(), this->end(), copy.begin(), ck_tile::type_convert<To, T>);
-    return copy;
+    return HostTensor<To>(*this);
   }
 
   template <typename F>

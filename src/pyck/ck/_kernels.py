@@ -56,7 +56,8 @@ def kernel_elementwise_dual(
     if out is None:
         out = (None, None)
     elif not isinstance(out, (tuple, list)) or len(out) != 2:
-        raise TypeError(f"out must be a pair, with an entry for each problem, not {out!r:.200}")
+        given = f"{len(out)} entries" if isinstance(out, (tuple, list)) else type(out).__name__
+        raise TypeError(f"out must be a pair, with an entry for each problem, not {given}")
     problems = (
         inputs_a if isinstance(inputs_a, (tuple, list)) else (inputs_a,),
         inputs_b if isinstance(inputs_b, (tuple, list)) else (inputs_b,),
@@ -161,5 +162,6 @@ def _rows_for(inputs: tuple[Any, ...], outputs: tuple[Any, ...]) -> list[tuple[i
     raise TypeError(
         f"no instance takes inputs of {', '.join(map(str, inputs))} to "
         f"{', '.join(map(str, outputs))}. Supported: {'; '.join(supported)}. "
-        "pyck.elementwise takes any dtypes."
+        + "The two problems must share their dtypes. " * (len(outputs) - 1)
+        + "pyck.elementwise takes any dtypes."
     )

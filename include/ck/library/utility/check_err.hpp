@@ -10,12 +10,12 @@ namespace ck::utils {
 /// throughout. Integers ignore `rtol`. The first failures go to standard error, after `message`.
 template <typename Range, typename RefRange>
 bool check_err(const Range& out, const RefRange& ref,
-               const std::string& message = host::kIncorrectResults,
-               double rtol = host::DefaultTolerance<host::element_t<Range>>::kRelative,
-               double atol = host::DefaultTolerance<host::element_t<Range>>::kAbsolute) {
-  using T = host::element_t<Range>;
-  const auto passes = [&](T x, T y) { return host::is_close(x, y, rtol, atol); };
-  return host::compare_ranges(out, ref, message, passes, [](T x) { return x; });
+               const std::string& message = host_side::kIncorrectResults,
+               double rtol = host_side::DefaultTolerance<host_side::element_t<Range>>::kRelative,
+               double atol = host_side::DefaultTolerance<host_side::element_t<Range>>::kAbsolute) {
+  using T = host_side::element_t<Range>;
+  const auto passes = [&](T x, T y) { return host_side::is_close(x, y, rtol, atol); };
+  return host_side::compare_ranges(out, ref, message, passes, [](T x) { return x; });
 }
 
 }  // namespace ck::utils

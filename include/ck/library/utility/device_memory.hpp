@@ -4,4 +4,4 @@
 #include "ck/host_utility/device_mem.hpp"
 #include "ck/host_utility/hip_check_error.hpp"
 
-using ck::host::DeviceMem;
+using ck::host_side::DeviceMem;

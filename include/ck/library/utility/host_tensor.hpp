@@ -4,7 +4,7 @@
 #include "ck/host_utility/tensor.hpp"
 #include "ck/library/utility/algorithm.hpp"
 
-using ck::host::HostTensorDescriptor;
-using ck::host::LogRange;
-using ck::host::LogRangeAsType;
-using ck::host::Tensor;
+using ck::host_side::HostTensorDescriptor;
+using ck::host_side::LogRange;
+using ck::host_side::LogRangeAsType;
+using ck::host_side::Tensor;

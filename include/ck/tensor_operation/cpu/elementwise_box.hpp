@@ -16,9 +16,11 @@ class HostTileMap {
  public:
   HostTileMap(index_t rows, index_t columns, bool is_transposing)
       : rows_(rows), columns_(columns), is_transposing_(is_transposing) {
-    const index_t widest = is_transposing ? kArea / math::max(1, math::min(rows, 512)) : kArea;
+    // A transposed box is long along the source, so that what it prefetches is mostly its own.
+    const index_t area = is_transposing ? 1 << 16 : 1 << 14;
+    const index_t widest = is_transposing ? area / math::max(1, math::min(rows, 512)) : area;
     width_ = static_cast<index_t>(even_part(columns, widest));
-    height_ = static_cast<index_t>(even_part(rows, kArea / width_));
+    height_ = static_cast<index_t>(even_part(rows, area / width_));
     down_ = math::integer_divide_ceil(rows, height_);
     across_ = math::integer_divide_ceil(columns, width_);
   }
@@ -34,8 +36,6 @@ class HostTileMap {
   }
 
  private:
-  static constexpr index_t kArea = 1 << 16;
-
   index_t rows_, columns_, height_, width_, down_, across_;
   bool is_transposing_;
 };

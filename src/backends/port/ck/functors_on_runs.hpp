@@ -58,6 +58,10 @@ struct AnyFunctorOnRuns : AnyFunctor {
   void ApplyToRun(int count, Y* y, const Xs*... xs) const {
     if constexpr (sizeof...(Xs) == 1) {
       if (unary[0].steps[0].code == Code::Nothing) return convert(count, y, xs...);
+      if constexpr (std::is_same_v<Y, float>) {  // One step needs no room between steps.
+        const Step* const steps = unary[0].steps;
+        if (steps[1].code == Code::Nothing) return evaluate_run(steps[0], count, y, xs...);
+      }
     }
     for (int done = 0; done < count; done += kStretch) {
       Stretch<Y>{*this, std::min(kStretch, count - done)}.apply(y + done, xs + done...);

@@ -4,7 +4,6 @@
 
 #include "ck/tensor_operation/array_wise/functions.hpp"
 #include "ck/tensor_operation/gpu/element/formula.hpp"
-#include "ck/utility/elementary/power.hpp"
 
 namespace ck::tensor_operation::element_wise {
 
@@ -139,11 +138,7 @@ struct Power : ck::detail::Formula<Power> {
 
   template <typename T>
   CK_HOST_DEVICE T Evaluate(T x) const {
-    if constexpr (is_same_v<T, float> && !platform::kIsGpu) {
-      return ck::detail::elementary::pow(alpha_ + beta_ * x, gamma_);
-    } else {
-      return platform::pow(alpha_ + beta_ * x, T{gamma_});
-    }
+    return platform::pow(alpha_ + beta_ * x, T{gamma_});
   }
 
   float alpha_, beta_, gamma_;
