@@ -250,6 +250,17 @@ def test_kernels_on_drawn_layouts_of_many_tiles(native_backend, seed):
         )
 
 
+def test_every_float16_gets_the_float32_result_rounded_once(backend):
+    x = np.arange(2**16 if backend.name != "cuda-emulation" else 2**10, dtype="u2").view("f2")[3:]
+    for functor in (each for each in MODELS if each._inputs == 1):
+        wide = fetch(ck.kernel_elementwise(functor, place(backend, x.astype("f4"))))
+        with np.errstate(over="ignore"):
+            expected = wide.astype("f2")
+        np.testing.assert_array_equal(
+            fetch(ck.kernel_elementwise(functor, place(backend, x))), expected
+        )
+
+
 def test_sines_of_huge_angles_among_ordinary_ones(best_backend):
     x = np.linspace(-9, 9, 3000, dtype="f4")
     x[[5, 2000]] = 1e9, -3e30

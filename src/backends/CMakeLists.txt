@@ -34,7 +34,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND block_options -ftree-vectorize -fvect-cost-model=dynamic -fno-thread-jumps
                             -fno-tree-pre -fno-tree-sink --param=vect-epilogues-nomask=0)
 else()
-  list(APPEND block_options -Wno-pass-failed)
+  list(APPEND block_options -Wno-pass-failed -DCK_SILENCES_PASS_FAILED)
 endif()
 if(PYCK_SANITIZE) # Checked loops do not vectorise anyway.
   list(REMOVE_ITEM block_options -O2 -ftree-vectorize)

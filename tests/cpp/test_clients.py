@@ -48,6 +48,17 @@ def test_other_compilers_accept_the_clients(command, name, tmp_path):
     execute([*command, *COMMON_FLAGS, HERE / f"{name}.cpp"], cwd=tmp_path)
 
 
+def test_clang_is_silent_about_a_functor_that_cannot_be_vectorised():
+    source = as_file("""
+        #include "ck/library/tensor_operation_instance/gpu/permute_scale.hpp"
+        using namespace ck::tensor_operation;
+        using Floats = ck::Tuple<float>;
+        using Op = device::DeviceElementwise<Floats, Floats, element_wise::Tan, 2>;
+        auto all = device::instance::DeviceOperationInstanceFactory<Op>::GetInstances();
+    """)
+    execute([require("clang++"), *COMMON_FLAGS, *WARNINGS, "-O2", "-c", source, "-o", "/dev/null"])
+
+
 REAL_HIP = """
 #pragma once
 enum hipError_t { hipSuccess, hipErrorReal = 77 };

@@ -73,8 +73,11 @@ struct dim3 {
 #define CK_INLINE_LAUNCH
 #endif
 
-// Goes before a host loop whose output is either apart from an input, or exactly that input.
-#if defined(__clang__)
+// Goes before a host loop whose output is either apart from an input, or exactly that input. clang
+// warns of such a loop that it cannot vectorise, so it is told only in a build that silences that.
+#if defined(CK_CUDA_COMPILER) || (defined(__clang__) && !defined(CK_SILENCES_PASS_FAILED))
+#define CK_INDEPENDENT_ITERATIONS
+#elif defined(__clang__)
 #define CK_INDEPENDENT_ITERATIONS CK_PRAGMA(clang loop vectorize(assume_safety))
 #else
 #define CK_INDEPENDENT_ITERATIONS CK_PRAGMA(GCC ivdep) CK_PRAGMA(GCC unroll 1)

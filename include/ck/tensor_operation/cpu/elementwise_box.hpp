@@ -14,29 +14,36 @@ struct Box {
 /// In place of a tile map, it gives each block a box whose size suits a CPU.
 class HostTileMap {
  public:
-  HostTileMap(index_t rows, index_t columns, bool is_transposing)
-      : rows_(rows), columns_(columns), is_transposing_(is_transposing) {
+  /// The rows merge several axes, of which the fastest has `inner_rows`.
+  HostTileMap(index_t rows, index_t columns, index_t inner_rows, bool is_transposing)
+      : columns_(columns), is_transposing_(is_transposing) {
+    // A box that stays within that axis has strides, and needs no tables.
+    const bool is_large = inner_rows >= 32 && long_index_t{inner_rows} * columns >= 4096;
+    rows_ = is_large ? inner_rows : rows;
+    matrices_ = is_large ? rows / inner_rows : 1;
     // A transposed box is long along the source, so that what it prefetches is mostly its own.
-    const index_t area = is_transposing ? 1 << 16 : 1 << 14;
-    const index_t widest = is_transposing ? area / math::max(1, math::min(rows, 512)) : area;
+    const index_t area = is_transposing ? 1 << 15 : 1 << 14;
+    const index_t widest = is_transposing ? area / math::max(1, math::min(rows_, 256)) : area;
     width_ = static_cast<index_t>(even_part(columns, widest));
-    height_ = static_cast<index_t>(even_part(rows, area / width_));
-    down_ = math::integer_divide_ceil(rows, height_);
+    height_ = static_cast<index_t>(even_part(rows_, area / width_));
+    down_ = math::integer_divide_ceil(rows_, height_);
     across_ = math::integer_divide_ceil(columns, width_);
   }
 
-  index_t GetGridSize() const { return down_ * across_; }
+  index_t GetGridSize() const { return matrices_ * down_ * across_; }
 
   /// Block numbers wrap at the grid size.
   Box GetBox(index_t block) const {
-    block %= GetGridSize();
-    const index_t row = (is_transposing_ ? block % down_ : block / across_) * height_;
-    const index_t column = (is_transposing_ ? block / down_ : block % across_) * width_;
-    return {row, column, math::min(height_, rows_ - row), math::min(width_, columns_ - column)};
+    const index_t matrix = block / (down_ * across_) % matrices_, tile = block % (down_ * across_);
+    const index_t row = (is_transposing_ ? tile % down_ : tile / across_) * height_;
+    const index_t column = (is_transposing_ ? tile / down_ : tile % across_) * width_;
+    return {matrix * rows_ + row, column, math::min(height_, rows_ - row),
+            math::min(width_, columns_ - column)};
   }
 
  private:
-  index_t rows_, columns_, height_, width_, down_, across_;
+  index_t matrices_, rows_, columns_;  // There are `rows_` in each matrix.
+  index_t height_, width_, down_, across_;
   bool is_transposing_;
 };
 

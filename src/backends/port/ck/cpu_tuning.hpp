@@ -41,7 +41,8 @@ class CpuTuning {
   }
 
   TileMap tile_map() const {
-    return {problem_.lengths[0] * problem_.lengths[1], problem_.lengths[2], is_transposing_};
+    return {problem_.lengths[0] * problem_.lengths[1], problem_.lengths[2],
+            problem_.lengths[inner_], is_transposing_};
   }
   index_t tiles() const { return tile_map().GetGridSize(); }
 

@@ -31,6 +31,21 @@ void convert(int count, Y* y, const X* x) {
   if (done < count) loop(functors::PassThrough{}, count - done, y + done, x + done);
 }
 
+/// Widens, applies and narrows a vector at a time, so that the floats stay in registers.
+/// Requires: `count` is whole vectors.
+template <typename Functor>
+[[gnu::flatten, gnu::noinline]] void loop_on_halves(const Functor functor, int count, ck::half_t* y,
+                                                    const ck::half_t* x) {
+  constexpr int kLanes = std::max(1, ck::platform::kSimdHalfLanes);
+  for (std::ptrdiff_t i = 0; i < count; i += kLanes) {
+    float wide[kLanes];
+    ck::platform::convert_halves(wide, x + i);
+    CK_INDEPENDENT_ITERATIONS
+    for (int k = 0; k < kLanes; ++k) functor(wide[k], wide[k]);
+    ck::platform::convert_halves(y + i, wide);
+  }
+}
+
 /// Sin and Cos branch at a huge angle. Without one, they can be vectorised.
 template <int QuarterTurns>
 bool loop_if_no_angle_is_huge(int count, float* y, const float* x) {
@@ -56,20 +71,35 @@ template <typename... Floats>
 struct AnyFunctorOnRuns : AnyFunctor {
   template <typename Y, typename... Xs>
   void ApplyToRun(int count, Y* y, const Xs*... xs) const {
+    int done = 0;
     if constexpr (sizeof...(Xs) == 1) {
       if (unary[0].steps[0].code == Code::Nothing) return convert(count, y, xs...);
-      if constexpr (std::is_same_v<Y, float>) {  // One step needs no room between steps.
-        const Step* const steps = unary[0].steps;
-        if (steps[1].code == Code::Nothing) return evaluate_run(steps[0], count, y, xs...);
-      }
+      if (unary[0].steps[1].code == Code::Nothing)
+        done = apply_in_one_loop(unary[0].steps[0], count, y, xs...);
     }
-    for (int done = 0; done < count; done += kStretch) {
+    for (; done < count; done += kStretch) {
       Stretch<Y>{*this, std::min(kStretch, count - done)}.apply(y + done, xs + done...);
     }
   }
 
  private:
   static constexpr int kStretch = 512;
+
+  /// A lone step needs no room between steps. Gives how many of the elements it has done.
+  template <typename Y, typename X>
+  static int apply_in_one_loop(const Step& step, int count, Y* y, const X* x) {
+    if constexpr (std::is_same_v<Y, float>) {
+      evaluate_run(step, count, y, x);
+      return count;
+    } else if constexpr (std::is_same_v<Y, X> && ck::platform::kSimdHalfLanes > 0) {
+      if (step.code == Code::Sin || step.code == Code::Cos) return 0;
+      const int whole = count & -ck::platform::kSimdHalfLanes;
+      with_functor<1>(step, [&](const auto& functor) { loop_on_halves(functor, whole, y, x); });
+      return whole;
+    } else {
+      return 0;
+    }
+  }
 
   template <typename Y>
   struct Stretch {

@@ -65,6 +65,8 @@ struct GridwiseElementwise {
                        const InDataTypePointerTuple& ins, const OutDataTypePointerTuple& outs,
                        const TileMap& tile_map, const ElementwiseOperation& op,
                        index_t block_id = get_block_1d_id()) {
+    static_assert(BlockSize >= M0PerBlock / M0PerThread * (M1PerBlock / M1PerThread),
+                  "the block has fewer threads than the cluster");
     const auto descs = concat_tuple(out_descs, in_descs);
     const auto pointers = concat_tuple(outs, ins);
     using Widths = decltype(merge_sequences(OutScalarPerVectorSeq{}, InScalarPerVectorSeq{}));

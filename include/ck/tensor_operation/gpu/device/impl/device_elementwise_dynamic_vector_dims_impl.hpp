@@ -41,6 +41,11 @@ struct DeviceElementwiseImpl
   static_assert(Number<math::gcd(M0PerThread, M1PerThread)>{} % Widths{} == Widths{} * Number<0>{},
                 "each vector width must divide both M0PerThread and M1PerThread");
   static_assert(BlockSize <= kMaxElementwiseBlockSize, "a block has at most 256 threads");
+  // A CPU would run such a tuning, but a GPU could not.
+  static_assert(M0PerBlock % M0PerThread == 0 && M1PerBlock % M1PerThread == 0,
+                "a thread's box must divide the block's");
+  static_assert(BlockSize >= M0PerBlock / M0PerThread * (M1PerBlock / M1PerThread),
+                "the block has fewer threads than the cluster");
 
  public:
   struct Argument : BaseArgument {
@@ -173,7 +178,7 @@ struct DeviceElementwiseImpl
         ck::detail::HostGridwiseElementwise<decltype(in_descs), decltype(out_descs), decltype(ins),
                                             decltype(outs), ElementwiseOperation>;
     const TileMap tile_map(matrix.GetLength(Number<0>{}), matrix.GetLength(Number<1>{}),
-                           ViewOf(arg).IsTransposing());
+                           ViewOf(arg).CountInnerRows(), ViewOf(arg).IsTransposing());
     const index_t blocks = tile_map.GetGridSize();
 #else
     using TileMap = BlockToCTileMap_M00_N0_M01Adapt<M0PerBlock, M1PerBlock>;

@@ -21,6 +21,9 @@ class MatrixView {
 
   bool IsTransposing() const { return in_fastest_ != out_fastest_; }
 
+  /// The length of the fastest of the dimensions that the rows merge.
+  index_t CountInnerRows() const { return Arrange(lengths_, 1)[Number<kRank - 2>{}]; }
+
   bool IsEmpty() const {
     for (index_t length : lengths_) {
       if (length == 0) return true;
