@@ -13,7 +13,7 @@ import numpy as np
 
 import pyck
 from cases import Case
-from pyck import _loader
+from pyck._runtime import loader
 
 _POISON = 0xFF
 _FINITE = 0xBF  # Bytes under this mask are finite in every float type. A peer may alter a NaN.
@@ -75,7 +75,7 @@ class Cpu(Device):
         threads = pyck.get_num_threads()
         self.hardware = (
             f"{model[1] if model else platform.machine()}, {self._cores} cores, "
-            f"{_loader.cpu().backend.name}"
+            f"{loader.cpu().backend.name}"
             + (f", pyck on {threads} threads" if threads != self._cores else "")
         )
 

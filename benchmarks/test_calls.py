@@ -12,7 +12,8 @@ import pytest
 import pyck
 from cases import SUITES, load_suite
 from fused_jobs import JOBS, torch
-from pyck import _ext, _loader
+from pyck import _ext
+from pyck._runtime import loader
 from timing import best_seconds
 
 _ROUNDS = 30  # Each lasts a few milliseconds.
@@ -93,7 +94,7 @@ def test_tiny_image_ingest(compare, place):
 
 
 def test_planning(device, results, rounds):
-    backend = _loader.cuda() if device.name == "cuda" else _loader.cpu().backend
+    backend = loader.cuda() if device.name == "cuda" else loader.cpu().backend
     cases = [case for suite in SUITES for case in load_suite(suite)]
     seconds = np.empty((rounds, len(cases), 2))
     for times in seconds:

@@ -10,15 +10,16 @@ import numpy as np
 import pytest
 
 import pyck
-from pyck import _loader, _nvrtc
+from pyck._runtime import loader
+from pyck._runtime.jit import nvrtc
 from support import EMULATION, random_bytes
 
 HAS_GPU = "cuda" in pyck.available_backends()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a CUDA device and a build with CUDA")
 needs_emulation = pytest.mark.skipif(
-    not _loader.is_built(EMULATION), reason="needs a build with PYCK_CUDA_EMULATION"
+    not loader.is_built(EMULATION), reason="needs a build with PYCK_CUDA_EMULATION"
 )
-needs_nvrtc = pytest.mark.skipif(not any(_nvrtc.find(99)), reason="needs NVRTC")
+needs_nvrtc = pytest.mark.skipif(not any(nvrtc.find(99)), reason="needs NVRTC")
 ON_A_GPU = [needs_gpu, pytest.mark.gpu]
 STALL_CYCLES = 400_000_000  # Hold a stream up for about a fifth of a second.
 

@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import pyck
-from pyck import _ext, _loader, _streams, ck
+from pyck import _ext, ck
+from pyck._runtime import loader, streams
 
 SAMPLES = 6
 SETTLING_CALLS = 1500  # Before each sample, the same calls put the same plans in the caches.
@@ -104,8 +105,8 @@ def main(calls, on_device):
         for number in itertools.chain(range(start, stop), range(-SETTLING_CALLS, 0)):
             call(number)
         if on_device:  # Borrowed arrays are let go in turn, once the work is done.
-            done, device = threading.Event(), _loader.cuda().device(0)
-            _ext.when_done(device, _streams.LEGACY_DEFAULT, done.set)
+            done, device = threading.Event(), loader.cuda().device(0)
+            _ext.when_done(device, streams.LEGACY_DEFAULT, done.set)
             done.wait()
         gc.collect()
         print(stop, *host_bytes(), *pool_bytes(buffer) if on_device else (0, 0), flush=True)

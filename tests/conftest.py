@@ -7,7 +7,7 @@ import hypothesis
 import pytest
 
 import pyck
-from pyck import _loader
+from pyck._runtime import loader
 from support import CUDA, EMULATION, Backend
 
 # JAX would otherwise take most of the GPU's memory when it starts.
@@ -23,9 +23,9 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("pyck")
 
-CPU_LEVELS = list(_loader.runnable_cpu_levels())
+CPU_LEVELS = list(loader.runnable_cpu_levels())
 BEST_CPU_LEVEL = CPU_LEVELS[-1]
-EMULATED = [EMULATION] if _loader.is_built(EMULATION) else []
+EMULATED = [EMULATION] if loader.is_built(EMULATION) else []
 GPUS = [pytest.param(CUDA, marks=pytest.mark.gpu)] if CUDA in pyck.available_backends() else []
 
 
@@ -51,7 +51,7 @@ def backend_fixture(names):
     @pytest.fixture(params=names)
     def fixture(request):
         threads = pyck.get_num_threads()
-        with _loader.using(request.param):
+        with loader.using(request.param):
             yield Backend(request.param)
         pyck.set_num_threads(threads)
 

@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 
 import pyck
-from pyck import _device_array
+from pyck._arrays import device_array
 from pyck._ext import Operand
 from support import Layout, assert_same_bits, fenced_copy, random_bytes
 
@@ -176,11 +176,11 @@ class Guarded:
 
 def _device_window(device_bytes, host_bytes, like):
     """No exchange protocol can describe both a narrow float and strides of odd bytes."""
-    whole = _device_array.unwrap(device_bytes)
+    whole = device_array.unwrap(device_bytes)
     address = whole.data + like.ctypes.data - host_bytes.ctypes.data
     item = like.itemsize, like.dtype
     home = whole.device, whole.stream, whole.owner
-    return _device_array.wrap(Operand(address, like.shape, like.strides, 1, *item, *home))
+    return device_array.wrap(Operand(address, like.shape, like.strides, 1, *item, *home))
 
 
 def evaluate_guarded(backend, views, layout_of=lambda shape, dtype: None):

@@ -27,7 +27,7 @@ from protocol_support import (
     DLPackProducer,
     address_of,
 )
-from pyck import _loader
+from pyck._runtime import loader
 from support import EMULATION, Layout, assert_same_bits, fenced_copy, fetch, place, random_bytes
 
 CLEAR_ERRORS = (ValueError, TypeError, BufferError, MemoryError)
@@ -249,7 +249,7 @@ def is_deliberate(error):
 
 def check_case(rng):
     is_out, is_spoiled = rng.random() < 0.3, rng.random() < 0.6
-    describe = rng.choice([as_dlpack, as_interface]) if _loader.is_built(EMULATION) else as_dlpack
+    describe = rng.choice([as_dlpack, as_interface]) if loader.is_built(EMULATION) else as_dlpack
     with emulation() if describe is as_interface else any_backend(rng, 0.4) as backend:
         shared, producer = describe(rng, backend, is_out, is_spoiled)
         try:

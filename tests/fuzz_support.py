@@ -14,7 +14,8 @@ import numpy as np
 import pyck
 from fused_support import Guarded
 from move_cases import THREAD_COUNTS
-from pyck import _ext, _loader
+from pyck import _ext
+from pyck._runtime import loader
 from support import EMULATION, Backend, Layout, assert_same_bits, fetch
 
 note = logging.getLogger("fuzz").debug
@@ -56,7 +57,7 @@ _DESCRIBE_SLOT, _TABLE_SLOTS = 4, 7  # of pyck_backend, in pointers
 @functools.cache
 def _cpu_with_caches(level, core_bytes, shared_bytes):
     """The device, and what must outlive it."""
-    get_backend = ctypes.CDLL(_loader.library_path(level)).pyck_get_backend
+    get_backend = ctypes.CDLL(loader.library_path(level)).pyck_get_backend
     get_backend.restype = ctypes.POINTER(ctypes.c_void_p * _TABLE_SLOTS)
     table = (ctypes.c_void_p * _TABLE_SLOTS)(*get_backend().contents)
     describe_truly = _Describe(table[_DESCRIBE_SLOT])
@@ -74,23 +75,23 @@ def _cpu_with_caches(level, core_bytes, shared_bytes):
 @contextlib.contextmanager
 def any_cpu(rng):
     """Often one said to have tiny caches, on which small jobs prefetch and stream as large do."""
-    level = rng.choice(_loader.runnable_cpu_levels())
+    level = rng.choice(loader.runnable_cpu_levels())
     caches = rng.choice([(2 << 20, 32 << 20), (4 << 10, 16 << 10), (4 << 10, 32 << 20)])
     pyck.set_num_threads(rng.choice(THREAD_COUNTS))
     note("on %s, with caches of %s", level, caches)
-    with mock.patch.object(_loader, "_cpu", _cpu_with_caches(level, *caches)[0]):
+    with mock.patch.object(loader, "_cpu", _cpu_with_caches(level, *caches)[0]):
         yield Backend(level)
 
 
 @contextlib.contextmanager
 def emulation():
     note("on the emulation")
-    with _loader.using(EMULATION), mock.patch.dict(os.environ, LD_PRELOAD=""):  # for its compiler
+    with loader.using(EMULATION), mock.patch.dict(os.environ, LD_PRELOAD=""):  # for its compiler
         yield Backend(EMULATION)
 
 
 def any_backend(rng, emulated_share):
-    is_emulated = rng.random() < emulated_share and _loader.is_built(EMULATION)
+    is_emulated = rng.random() < emulated_share and loader.is_built(EMULATION)
     return emulation() if is_emulated else any_cpu(rng)
 
 
@@ -120,7 +121,7 @@ def will_run(rng, backend, views):
     """On a device, plans the views and writes their kernels' source."""
     if not backend.is_device:
         return True
-    return not pyck._evaluate.cuda_sources(*views) or rng.random() < COMPILED_SHARE
+    return not pyck._compile.evaluation.cuda_sources(*views) or rng.random() < COMPILED_SHARE
 
 
 def all_indices(shape):

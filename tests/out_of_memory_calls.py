@@ -8,7 +8,9 @@ import itertools
 import numpy as np
 
 import pyck
-from pyck import _host_compiler, _loader, ck, ck_tile
+from pyck import ck, ck_tile
+from pyck._runtime import loader
+from pyck._runtime.jit import host_compiler
 from support import EMULATION, assert_same_bits, fetch
 
 fail_after = ctypes.CDLL(None).fail_after
@@ -96,8 +98,8 @@ if __name__ == "__main__":
     fail_to_start_threads()
     for call in (permute, permute_in_place, pad, scale, explain, descriptor, curve, distribution):
         print(call.__name__, fail_each_allocation(call, np.asarray), flush=True)
-    if _loader.is_built(EMULATION):
-        _host_compiler.find = lambda _: []  # The fixed instances serve.
-        with _loader.using(EMULATION):
+    if loader.is_built(EMULATION):
+        host_compiler.find = lambda _: []  # The fixed instances serve.
+        with loader.using(EMULATION):
             for call in (permute, permute_in_place, pad, scale, explain):
                 print(call.__name__, fail_each_allocation(call, pyck.to_device), flush=True)

@@ -14,9 +14,11 @@ from types import SimpleNamespace
 import numpy as np
 
 import pyck
-from pyck import _device_array, _host_compiler, _loader
+from pyck._arrays import device_array
 from pyck._ext import Operand
-from pyck._streams import LEGACY_DEFAULT
+from pyck._runtime import loader
+from pyck._runtime.jit import host_compiler
+from pyck._runtime.streams import LEGACY_DEFAULT
 
 CUDA = "cuda"
 EMULATION = "cuda-emulation"
@@ -26,7 +28,7 @@ GUARD_BYTES = 256
 
 IS_SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
 if IS_SANITIZED:  # The kernels that the emulation compiles are checked too.
-    _host_compiler.OPTIONS += ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+    host_compiler.OPTIONS += ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
 _PROT_NONE = 0
 _mprotect = ctypes.CDLL(None, use_errno=True).mprotect
@@ -73,7 +75,7 @@ class _Fenced:
         size = self._inner + 3 * page
         if emulated:  # Its device memory is the host's.
             self._room = pyck.to_device(np.zeros(size, np.uint8))
-            room = _device_array.unwrap(self._room).data
+            room = device_array.unwrap(self._room).data
         else:
             self._room = np.frombuffer(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE), np.uint8)
             room = self._room.ctypes.data
@@ -109,8 +111,8 @@ def fenced_copy(backend, data, *, flush_with_end=False):
 def as_emulated(array):
     """A DeviceArray over the memory of an ndarray, which the emulation can use as its own."""
     item = array.itemsize, array.dtype
-    home = _loader.cuda().device(0), LEGACY_DEFAULT, SimpleNamespace(array=array, readers=None)
-    return _device_array.wrap(
+    home = loader.cuda().device(0), LEGACY_DEFAULT, SimpleNamespace(array=array, readers=None)
+    return device_array.wrap(
         Operand(array.ctypes.data, array.shape, array.strides, 1, *item, *home)
     )
 

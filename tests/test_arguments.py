@@ -9,7 +9,8 @@ from numpy.exceptions import AxisError
 
 import pyck
 from basics import needs_emulation, random_array
-from pyck import _loader, _transfer
+from pyck._arrays import transfer
+from pyck._runtime import loader
 from support import EMULATION, assert_same_bits
 
 DTYPES = [
@@ -40,7 +41,7 @@ def place(request):
     elif request.param == "subclass":
         yield lambda array: np.array(array).view(Subclass)
     else:
-        with _loader.using(EMULATION):
+        with loader.using(EMULATION):
             yield pyck.to_device
 
 
@@ -329,6 +330,6 @@ def test_to_device_copies_a_device_array(device_backend):
 
 @pytest.mark.parametrize("slab_bytes", [1, 50, 200, 10_000])
 def test_strided_arrays_cross_the_bus_in_slabs(device_backend, monkeypatch, slab_bytes):
-    monkeypatch.setattr(_transfer, "SLAB_BYTES", slab_bytes)
+    monkeypatch.setattr(transfer, "SLAB_BYTES", slab_bytes)
     x = random_array((1, 7, 3, 10), "u4")[:, ::-1, :, ::2]
     assert_same_bits(pyck.to_numpy(pyck.copy(pyck.to_device(x), order="F")), x)

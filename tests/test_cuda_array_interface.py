@@ -9,7 +9,8 @@ import pytest
 import pyck
 from basics import eventually, random_array
 from protocol_support import InterfaceProducer, address_of
-from pyck import _ext, _streams
+from pyck import _ext
+from pyck._runtime import streams
 from support import assert_same_bits
 
 X = np.arange(6, dtype="f4").reshape(2, 3)
@@ -136,7 +137,7 @@ class TestOrdering:
             for each in (source_stream, out_stream)
         )
         source.borrowed = borrowed
-        _streams.move_in_order(recorder, source, out, stream)
+        streams.move_in_order(recorder, source, out, stream)
         return recorder.calls
 
     def test_every_operands_stream_is_waited_for_and_held_back(self):
@@ -146,7 +147,7 @@ class TestOrdering:
         assert set(calls[3:]) == {(self.C, self.A), (self.C, self.B)}
 
     def test_no_stream_and_the_same_stream_need_nothing(self):
-        assert self.calls(_streams.NO_STREAM, self.C, self.C) == ["move"]
+        assert self.calls(streams.NO_STREAM, self.C, self.C) == ["move"]
 
     def test_a_borrowed_operand_waits_for_an_event(self):
         calls = self.calls(self.C, self.C, self.C, borrowed=True)

@@ -301,7 +301,7 @@ class TestProducer:
     def test_the_deleter_is_safe_after_the_interpreter_has_shut_down(self, device_backend):
         code = f"""
             import ctypes
-            with pyck._loader.using({device_backend.name!r}):
+            with pyck._runtime.loader.using({device_backend.name!r}):
                 capsule = pyck.to_device([1]).__dlpack__(max_version=(1, 0))
             api, held = ctypes.pythonapi, ctypes.py_object(capsule)
             api.PyCapsule_GetPointer.restype = ctypes.c_void_p

@@ -182,7 +182,7 @@ class TestJax:
         assert_same_bits(np.asarray(pyck.permute(jax.device_put(x, jax_device))), x.T)
 
     def test_nothing_is_copied_on_the_way_in_or_out(self, jax, jax_device, monkeypatch):
-        adapter = type(pyck._libraries.library_of(jax.device_put(0)))
+        adapter = type(pyck._arrays.libraries.library_of(jax.device_put(0)))
         wrap, written = adapter.wrap, []
 
         def spy(self, first, result):
@@ -247,7 +247,7 @@ class TestCuPy:
 
     def test_a_cupy_stream_is_accepted(self, cupy):
         x, stream = random_array((2, 3), "i4"), cupy.cuda.Stream(non_blocking=True)
-        assert pyck._streams.handle_of(stream) == stream.ptr
+        assert pyck._runtime.streams.handle_of(stream) == stream.ptr
         assert_same_bits(pyck.permute(cupy.asarray(x), stream=stream).get(), x.T)
 
     def test_cupy_shares_a_device_arrays_memory(self, cupy):

@@ -9,7 +9,9 @@ import test_fused_operations as operations
 from basics import needs_emulation, needs_nvrtc
 from fused_programs import Program
 from fused_support import COMPLEX, DTYPES, FLOAT32, FLOAT64, INTEGERS, NARROW
-from pyck import _evaluate, _kernels, _loader
+from pyck._compile import evaluation
+from pyck._runtime import loader
+from pyck._runtime.jit import kernels
 from support import EMULATION, Backend
 
 pytestmark = [needs_emulation, needs_nvrtc]
@@ -25,16 +27,16 @@ AS_NVRTC_12_1 = "".join(
 
 @pytest.fixture
 def emulation():
-    with _loader.using(EMULATION):
+    with loader.using(EMULATION):
         yield Backend(EMULATION)
 
 
 def assert_compiles(views, architecture):
-    sources = set(_evaluate.cuda_sources(*views))
+    sources = set(evaluation.cuda_sources(*views))
     assert sources
     for source in sources:
         prelude = AS_NVRTC_12_1 if architecture == "sm_80" else ""
-        image = _kernels.compile_with_nvrtc(prelude + source, architecture=architecture)
+        image = kernels.compile_with_nvrtc(prelude + source, architecture=architecture)
         assert image.startswith(b"\x7fELF")
         assert b"pyck_kernel" in image
 

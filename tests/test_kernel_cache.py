@@ -15,7 +15,9 @@ import pytest
 
 import pyck
 from basics import needs_nvrtc
-from pyck import _disk_cache, _evaluate, _host_compiler, _jobs, _kernels, _loader, _nvrtc
+from pyck._compile import evaluation, jobs
+from pyck._runtime import loader
+from pyck._runtime.jit import disk_cache, host_compiler, kernels, nvrtc
 from support import assert_same_bits
 
 KERNEL = 'extern "C" __global__ void pyck_kernel(float* p) { p[0] = p[1] * p[2] + p[3] / p[4]; }'
@@ -24,9 +26,9 @@ KERNEL = 'extern "C" __global__ void pyck_kernel(float* p) { p[0] = p[1] * p[2] 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("PYCK_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(_kernels, "_loaded", {})
-    _kernels.counts.clear()
-    _jobs._plans.clear()
+    monkeypatch.setattr(kernels, "_loaded", {})
+    kernels.counts.clear()
+    jobs._plans.clear()
     return tmp_path / "cache" / f"kernels-{os.geteuid()}"
 
 
@@ -42,16 +44,16 @@ class Toolchain:
 
     def compiles(self, source="kernel", architecture=90):
         """Whether a new process would have to."""
-        _kernels._digest_of.cache_clear()
-        before = _kernels.counts["compiled"]
-        images = _kernels.images_of(self.module, str(self.path), architecture, {source})
+        kernels._digest_of.cache_clear()
+        before = kernels.counts["compiled"]
+        images = kernels.images_of(self.module, str(self.path), architecture, {source})
         assert images == {source: source.encode()}
-        return _kernels.counts["compiled"] > before
+        return kernels.counts["compiled"] > before
 
 
 @pytest.fixture
 def toolchain(tmp_path, monkeypatch):
-    monkeypatch.setattr(_kernels, "get_include", lambda: str(tmp_path / "include"))
+    monkeypatch.setattr(kernels, "get_include", lambda: str(tmp_path / "include"))
     return Toolchain(tmp_path)
 
 
@@ -114,15 +116,15 @@ def test_the_default_folder(monkeypatch):
     monkeypatch.setenv("PYCK_CACHE_DIR", "")
     monkeypatch.setenv("HOME", "/home/someone")
     monkeypatch.setenv("XDG_CACHE_HOME", "relative")
-    assert os.path.dirname(_disk_cache.folder()) == "/home/someone/.cache/pyck"
+    assert os.path.dirname(disk_cache.folder()) == "/home/someone/.cache/pyck"
     monkeypatch.setenv("XDG_CACHE_HOME", "/caches")
-    assert os.path.dirname(_disk_cache.folder()) == "/caches/pyck"
+    assert os.path.dirname(disk_cache.folder()) == "/caches/pyck"
 
 
 def test_the_least_recently_used_entries_are_evicted_and_nothing_else(
     toolchain, cache, monkeypatch
 ):
-    monkeypatch.setattr(_disk_cache, "MAX_BYTES", 35_000)
+    monkeypatch.setattr(disk_cache, "MAX_BYTES", 35_000)
     sources = [letter * 10_000 for letter in "abcd"]
     for age, source in enumerate(sources[:3]):
         toolchain.compiles(source)
@@ -151,7 +153,7 @@ def test_a_failing_disk_costs_only_the_compilation(toolchain, cache, monkeypatch
 
 def test_a_write_that_is_cut_short_leaves_nothing(cache):
     code = (
-        "import resource; from pyck import _disk_cache as c;"
+        "import resource; from pyck._runtime.jit import disk_cache as c;"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)); c.store('a' * 64, bytes(5000))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -165,10 +167,10 @@ def test_a_cache_path_that_is_a_file(toolchain, cache):
 
 def test_readers_never_see_part_of_an_entry():
     key, images = "a" * 64, [bytes([k]) * 300_000 for k in range(2)]
-    _disk_cache.store(key, images[0])
+    disk_cache.store(key, images[0])
     with ThreadPoolExecutor(2) as pool:
-        writes = pool.map(_disk_cache.store, [key] * 40, images * 20)
-        seen = {_disk_cache.load(key) for _ in range(60)}
+        writes = pool.map(disk_cache.store, [key] * 40, images * 20)
+        seen = {disk_cache.load(key) for _ in range(60)}
         list(writes)
     assert seen <= set(images)
 
@@ -177,26 +179,26 @@ def test_several_sources_compile_in_parallel(toolchain, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
     both = threading.Barrier(2, timeout=60)
     toolchain.module.compile_source = lambda *_: str(both.wait()).encode()
-    images = _kernels.images_of(toolchain.module, str(toolchain.path), 90, {"a", "b"})
+    images = kernels.images_of(toolchain.module, str(toolchain.path), 90, {"a", "b"})
     assert sorted(images.values()) == [b"0", b"1"]
 
 
 @needs_nvrtc
 def test_nvrtc_gives_a_cubin_or_exact_ptx_for_a_newer_device():
-    assert _kernels.compile_with_nvrtc(KERNEL).startswith(b"\x7fELF")
-    ptx = _kernels.compile_with_nvrtc(KERNEL, "sm_990").decode()
+    assert kernels.compile_with_nvrtc(KERNEL).startswith(b"\x7fELF")
+    ptx = kernels.compile_with_nvrtc(KERNEL, "sm_990").decode()
     assert ptx.endswith("\0")
     assert ["div.rn.f32" in ptx, "fma." in ptx, ".ftz" in ptx] == [True, False, False]
     with pytest.raises(RuntimeError, match="not for sm_30"):
-        _kernels.compile_with_nvrtc(KERNEL, "sm_30")
+        kernels.compile_with_nvrtc(KERNEL, "sm_30")
     with pytest.raises(RuntimeError, match="nonsense"):
-        _kernels.compile_with_nvrtc("nonsense")
+        kernels.compile_with_nvrtc("nonsense")
 
 
 @needs_nvrtc
 def test_a_hit_in_a_new_process_does_not_load_nvrtc():
     code = (
-        "from pyck import _kernels as k, _nvrtc as n;"
+        "from pyck._runtime.jit import kernels as k, nvrtc as n;"
         f"k.images_of(n, next(n.find(99)), 90, {{{KERNEL!r}}});"
         "loaded = 'libnvrtc' in open('/proc/self/maps').read();"
         "print(k.counts['compiled'], k.counts['read'], loaded)"
@@ -212,8 +214,8 @@ def test_nvrtc_is_found_among_packages_and_toolkits(tmp_path, monkeypatch):
         library.parent.mkdir(parents=True)
         library.touch()
     code = (
-        "import sys; from pyck import _nvrtc; _, driver, *sys.path[:] = sys.argv;"
-        "print(*_nvrtc.find(int(driver)))"
+        "import sys; from pyck._runtime.jit import nvrtc; _, driver, *sys.path[:] = sys.argv;"
+        "print(*nvrtc.find(int(driver)))"
     )
     monkeypatch.setenv("CUDA_HOME", str(tmp_path / "cuda"))
     for driver, expected in (("13", [package, toolkit]), ("12", [toolkit])):
@@ -231,17 +233,17 @@ def test_new_scalars_and_batch_sizes_do_not_compile(device_backend):
     for batch, scale in [(2, 3.0), (2, -0.5), (5, 7), (33, 1)]:
         x = np.arange(batch * 32 * 48, dtype=np.float32).reshape(batch, 32, 48)
         assert_same_bits(pyck.to_numpy(normalised(x, scale)), (abs(x * scale) + 1).mT)
-        compiled.append(_kernels.counts["compiled"])
+        compiled.append(kernels.counts["compiled"])
     assert compiled == [1] * 4
-    _kernels._loaded.clear()
-    _jobs._plans.clear()
+    kernels._loaded.clear()
+    jobs._plans.clear()
     assert_same_bits(pyck.to_numpy(normalised(x, 2)), (x * 2 + 1).mT)
-    assert (_kernels.counts["compiled"], _kernels.counts["read"]) == (1, 1)
+    assert (kernels.counts["compiled"], kernels.counts["read"]) == (1, 1)
 
 
 def test_without_a_compiler_the_error_says_what_to_install(device_backend, monkeypatch):
-    monkeypatch.setattr(_nvrtc, "find", lambda _: [])
-    monkeypatch.setattr(_host_compiler, "find", lambda _: [])
+    monkeypatch.setattr(nvrtc, "find", lambda _: [])
+    monkeypatch.setattr(host_compiler, "find", lambda _: [])
     x = np.arange(2 * 32 * 48, dtype=np.float32).reshape(2, 32, 48)
     out = pyck.to_device(np.zeros_like(x).mT)
     with pytest.raises(RuntimeError, match=r"pip install --upgrade nvidia-cuda-nvrtc"):
@@ -258,21 +260,21 @@ def test_a_failing_compiler_is_an_error_only_where_it_is_needed(device_backend, 
     def fail(*_):
         raise RuntimeError("too new")
 
-    for compiler in (_nvrtc, _host_compiler):
+    for compiler in (nvrtc, host_compiler):
         monkeypatch.setattr(compiler, "find", lambda _: [sys.executable])
         monkeypatch.setattr(compiler, "compile_source", fail)
-    gpu = _loader.cuda().device(0)
+    gpu = loader.cuda().device(0)
     with pytest.warns(RuntimeWarning, match=r"slower kernel: .*too new"):
-        assert _kernels.kernels_for(gpu, [(KERNEL, False)]) == [0]
+        assert kernels.kernels_for(gpu, [(KERNEL, False)]) == [0]
     with pytest.raises(RuntimeError, match=r"too new\n.*pip install"):
-        _kernels.kernels_for(gpu, [(KERNEL, True)])
+        kernels.kernels_for(gpu, [(KERNEL, True)])
 
 
 def test_the_next_copy_of_the_compiler_is_tried(device_backend, monkeypatch, tmp_path):
-    compiler = _kernels._compiler_for(_loader.cuda().device(0).architecture())
+    compiler = kernels._compiler_for(loader.cuda().device(0).architecture())
     (broken := tmp_path / "libnvrtc.so.12").write_text("#!/bin/sh\nexit 1")
     broken.chmod(0o755)
-    copies = [str(broken), *compiler.find(_loader.cuda().driver_version[0])]
+    copies = [str(broken), *compiler.find(loader.cuda().driver_version[0])]
     monkeypatch.setattr(compiler, "find", lambda _: copies)
     x = np.arange(2 * 32 * 48, dtype=np.float32).reshape(2, 32, 48)
     assert_same_bits(pyck.to_numpy(normalised(x, 2)), (x * 2 + 1).mT)
@@ -281,7 +283,7 @@ def test_the_next_copy_of_the_compiler_is_tried(device_backend, monkeypatch, tmp
 @needs_nvrtc
 def test_explain_and_sources_compile_nothing_and_nvrtc_takes_the_sources(device_backend):
     v = normalised(np.zeros((2, 32, 48), np.float32), 2)
-    (source,) = _evaluate.cuda_sources(v)
+    (source,) = evaluation.cuda_sources(v)
     assert pyck.explain(v)
-    assert _kernels.counts["compiled"] == 0
-    assert b"pyck_kernel" in _kernels.compile_with_nvrtc(source)
+    assert kernels.counts["compiled"] == 0
+    assert b"pyck_kernel" in kernels.compile_with_nvrtc(source)

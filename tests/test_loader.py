@@ -12,16 +12,17 @@ import pytest
 
 import pyck
 from basics import run_python
-from pyck import _ext, _loader
-from pyck._cuda_images import why_not_runnable
+from pyck import _ext
+from pyck._runtime import loader
+from pyck._runtime.cuda_images import why_not_runnable
 
-LEVELS = _loader.runnable_cpu_levels()
+LEVELS = loader.runnable_cpu_levels()
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="concerns x86-64 levels")
 
 LEVEL_OR_ERROR = """
     try:
         assert pyck.permute(np.arange(4).reshape(2, 2)).tolist() == [[0, 2], [1, 3]]
-        print(pyck._loader.cpu().backend.name)
+        print(pyck._runtime.loader.cpu().backend.name)
     except (ValueError, RuntimeError) as error:
         print(type(error).__name__, error)
 """
@@ -30,10 +31,10 @@ LEVEL_OR_ERROR = """
 @pytest.fixture
 def library_folder(monkeypatch, tmp_path):
     """An empty folder in which a loader that has opened nothing looks for its libraries."""
-    monkeypatch.setattr(_loader, "PACKAGE_FOLDER", str(tmp_path))
-    monkeypatch.setattr(_loader, "_opened", {})
-    monkeypatch.setattr(_loader, "_cpu", None)
-    monkeypatch.setattr(_loader, "_cuda", None)
+    monkeypatch.setattr(loader, "PACKAGE_FOLDER", str(tmp_path))
+    monkeypatch.setattr(loader, "_opened", {})
+    monkeypatch.setattr(loader, "_cpu", None)
+    monkeypatch.setattr(loader, "_cuda", None)
     monkeypatch.delenv("PYCK_CPU_LEVEL", raising=False)
     (tmp_path / "lib").mkdir()
     return tmp_path / "lib"
@@ -68,20 +69,20 @@ def test_an_unknown_level_raises():
 @on_x86
 def test_a_processor_without_avx2_gets_v2_and_no_more(monkeypatch):
     monkeypatch.setattr(_ext, "x86_64_level", lambda: 2)
-    monkeypatch.setattr(_loader, "_cpu", None)
+    monkeypatch.setattr(loader, "_cpu", None)
     monkeypatch.setenv("PYCK_CPU_LEVEL", "v3")
     with pytest.raises(RuntimeError, match=r"cannot run it.*x86-64-v2"):
         pyck.copy([1])
     monkeypatch.delenv("PYCK_CPU_LEVEL")
-    assert _loader.cpu().backend.name == "x86-64-v2"
+    assert loader.cpu().backend.name == "x86-64-v2"
 
 
 def test_using_switches_the_level_and_restores_it():
-    before = _loader.cpu()
+    before = loader.cpu()
     for level in LEVELS:
-        with _loader.using(level):
-            assert _loader.cpu().backend.name == level
-    assert _loader.cpu() is before
+        with loader.using(level):
+            assert loader.cpu().backend.name == level
+    assert loader.cpu() is before
 
 
 def test_missing_libraries_are_explained(library_folder, capsys):
@@ -147,7 +148,7 @@ def test_which_gpus_a_build_by_nvcc_13_1_serves(built, driver, gpu, why):
     assert said is None if why is None else why in said
 
 
-@pytest.mark.skipif(not _loader.is_built("cuda"), reason="needs a build with CUDA")
+@pytest.mark.skipif(not loader.is_built("cuda"), reason="needs a build with CUDA")
 def test_cuda_is_reported_missing_if_no_gpu_can_run_the_kernels(monkeypatch, capsys):
     gpu = types.SimpleNamespace(architecture=lambda: 75)
     gpu.backend = types.SimpleNamespace(
@@ -157,8 +158,8 @@ def test_cuda_is_reported_missing_if_no_gpu_can_run_the_kernels(monkeypatch, cap
         device_count=1,
         device=lambda _: gpu,
     )
-    monkeypatch.setattr(_loader, "_cuda", None)
-    monkeypatch.setitem(_loader._opened, "cuda", gpu.backend)
+    monkeypatch.setattr(loader, "_cuda", None)
+    monkeypatch.setitem(loader._opened, "cuda", gpu.backend)
     assert pyck.available_backends() == ("cpu",)
     pyck.show_config()
     assert re.search("cuda: unavailable.*sm_75", capsys.readouterr().out)
@@ -174,7 +175,7 @@ def test_without_a_gpu_the_cpu_works_and_cuda_says_why_not():
     """
     works, why = run_python(code, CUDA_VISIBLE_DEVICES="").splitlines()
     assert works == "('cpu',) [1 2]"
-    assert ("nvidia-smi" if _loader.is_built("cuda") else "nvcc") in why
+    assert ("nvidia-smi" if loader.is_built("cuda") else "nvcc") in why
 
 
 def test_nothing_is_loaded_before_it_is_needed():
@@ -198,7 +199,7 @@ def test_show_config_names_the_version_level_and_threads(capsys):
     pyck.show_config()
     said = capsys.readouterr().out
     assert f"pyck {pyck.__version__}" in said
-    assert f"cpu: {_loader.cpu().backend.name}" in said
+    assert f"cpu: {loader.cpu().backend.name}" in said
     assert f"threads: {pyck.get_num_threads()}" in said
     assert ("cuda: unavailable" in said) == ("cuda" not in pyck.available_backends())
 

@@ -15,7 +15,8 @@ import pyck
 from basics import ON_A_GPU, needs_emulation
 from changing_shapes import SAMPLES, Window, scaled, shape_number
 from cpp_support import execute
-from pyck import _evaluate, _loader
+from pyck._compile import evaluation
+from pyck._runtime import loader
 
 CALLS = int(os.environ.get("PYCK_TEST_CALLS", "30000"))
 
@@ -28,8 +29,8 @@ def smaller_cache(maxsize=128, typed=False):
     return lru_cache(int(maxsize * share) + 1 if type(maxsize) is int else maxsize, typed)
 
 functools.lru_cache = smaller_cache
-import changing_shapes, pyck._caches
-pyck._caches.CACHE_SIZE *= share
+import changing_shapes, pyck._runtime.caches
+pyck._runtime.caches.CACHE_SIZE *= share
 changing_shapes.main({calls}, {on_device})
 """
 
@@ -53,9 +54,9 @@ def test_memory_is_flat(where):
 @needs_emulation
 def test_new_shapes_need_only_so_many_kernels():
     """A loaded kernel stays for good, so their number must not follow that of the shapes."""
-    with _loader.using("cuda-emulation"):
+    with loader.using("cuda-emulation"):
         buffer, sources = pyck.to_device(np.zeros(32**4, np.float32)), set()
         for number in range(3000):
             x = pyck.view(Window(buffer, shape_number(number)))
-            sources.update(_evaluate.cuda_sources(scaled.__wrapped__(np.tanh(x), number + 0.5)))
+            sources.update(evaluation.cuda_sources(scaled.__wrapped__(np.tanh(x), number + 0.5)))
     assert 0 < len(sources) < 30

@@ -13,7 +13,7 @@ import pyck
 from basics import ON_A_GPU, needs_emulation, needs_gpu, run_python
 from cpp_support import CXX, HERE, execute, require
 from protocol_support import InterfaceProducer, address_of
-from pyck import _disk_cache, _kernels
+from pyck._runtime.jit import disk_cache, kernels
 from support import assert_same_bits
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -95,7 +95,7 @@ LIMITING = """
 )
 def test_no_room_for_a_temporary_loses_nothing(place):
     code = f"""
-    with pyck._loader.using("cuda-emulation") if {place} is pyck.to_device else spare(1000):
+    with pyck._runtime.loader.using("cuda-emulation") if {place} is pyck.to_device else spare(1000):
         x = {place}(values)
         pyck.explain(x)
         for source in (pyck.view(x).T, pyck.view(x)[::-1] * 2):
@@ -116,12 +116,12 @@ def test_no_room_for_a_temporary_loses_nothing(place):
 def test_no_room_to_stage_a_transfer():
     """There is room for the result, of 64 MB, but not for a slab as well."""
     code = """
-    from pyck import _device_array
-    with pyck._loader.using("cuda-emulation"):
-        operand = _device_array.unwrap(pyck.to_device(values))
+    from pyck._arrays import device_array
+    with pyck._runtime.loader.using("cuda-emulation"):
+        operand = device_array.unwrap(pyck.to_device(values))
         operand.permute(None)
         pyck.copy([0])
-        for call, x in ((pyck.to_device, values.T), (pyck.to_numpy, _device_array.wrap(operand))):
+        for call, x in ((pyck.to_device, values.T), (pyck.to_numpy, device_array.wrap(operand))):
             try:
                 with spare(68):
                     call(x)
@@ -205,7 +205,7 @@ def test_work_is_awaited_by_the_caller_if_no_thread_can_start():
 
 
 def test_kernels_compile_in_turn_if_no_thread_can_start(no_threads):
-    no_threads.setattr(_disk_cache, "store", lambda key, image: None)
+    no_threads.setattr(disk_cache, "store", lambda key, image: None)
     compiler = SimpleNamespace(OPTIONS=(), compile_source=lambda _, source, *rest: source.encode())
-    images = _kernels.images_of(compiler, sys.executable, 90, {"a", "b", "c"})
+    images = kernels.images_of(compiler, sys.executable, 90, {"a", "b", "c"})
     assert images == {"a": b"a", "b": b"b", "c": b"c"}

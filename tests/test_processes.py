@@ -74,7 +74,7 @@ def test_children_forked_during_threaded_calls_finish():
 def test_a_forked_child_is_told_why_it_has_no_device(device_backend):
     code = f"""
         import os
-        with pyck._loader.using({device_backend.name!r}):
+        with pyck._runtime.loader.using({device_backend.name!r}):
             d = pyck.to_device([1, 2])
             if (child := os.fork()) == 0:
                 for call in (pyck.copy, pyck.to_numpy, pyck.to_device):
@@ -138,8 +138,8 @@ def test_a_move_needs_no_temporary_of_the_arrays_size():
 @needs_emulation
 def test_a_strided_upload_needs_no_temporary_of_the_arrays_size():
     code = """
-    pyck._transfer.SLAB_BYTES = 1 << 20
-    with pyck._loader.using("cuda-emulation"):
+    pyck._arrays.transfer.SLAB_BYTES = 1 << 20
+    with pyck._runtime.loader.using("cuda-emulation"):
         before = peak_megabytes()
         pyck.to_device(x.T)
         print(peak_megabytes() - before)

@@ -28,7 +28,7 @@ def work():
 
 put = {put}
 threading.stack_size(128 << 10)
-with pyck._loader.using({library}):
+with pyck._runtime.loader.using({library}):
     ThreadPoolExecutor(1).submit(work).result()
 print(threading.stack_size() >> 10)
 """
@@ -87,7 +87,7 @@ CASES = {
 @pytest.mark.parametrize(
     ("put", "library"),
     [
-        pytest.param("np.array", "pyck._loader.cpu().backend.name", id="cpu"),
+        pytest.param("np.array", "pyck._runtime.loader.cpu().backend.name", id="cpu"),
         pytest.param("pyck.to_device", "'cuda-emulation'", id="emulation", marks=needs_emulation),
         pytest.param("pyck.to_device", "'cuda'", id="cuda", marks=ON_A_GPU),
     ],

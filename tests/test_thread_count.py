@@ -6,9 +6,9 @@ import pytest
 
 import pyck
 from basics import run_python
-from pyck import _threads
+from pyck._runtime import thread_count
 
-CORES = min([len(os.sched_getaffinity(0)), *_threads.cgroup_quotas()])
+CORES = min([len(os.sched_getaffinity(0)), *thread_count.cgroup_quotas()])
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_the_default_thread_count(monkeypatch, environment, expected):
         monkeypatch.delenv(name, raising=False)
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    assert _threads._default_count() == expected
+    assert thread_count._default_count() == expected
 
 
 def test_the_default_thread_count_honours_affinity():
@@ -61,7 +61,7 @@ def test_cgroup_quotas(tmp_path, membership, files, expected):
     for name, text in {"membership": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert list(_threads.cgroup_quotas(str(tmp_path / "membership"), str(tmp_path))) == expected
+    assert list(thread_count.cgroup_quotas(str(tmp_path / "membership"), str(tmp_path))) == expected
 
 
 def test_set_num_threads():

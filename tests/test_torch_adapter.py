@@ -11,7 +11,8 @@ import pytest
 import pyck
 from basics import needs_emulation
 from protocol_support import capsule_pointer, new_capsule
-from pyck import _libraries, _loader, _streams
+from pyck._arrays import libraries
+from pyck._runtime import loader, streams
 from support import EMULATION, assert_same_bits
 
 torch = pytest.importorskip("torch")
@@ -31,7 +32,7 @@ def way(request, monkeypatch):
         monkeypatch.setattr(torch.Tensor, TABLE, None, raising=False)
     elif not hasattr(torch.Tensor, TABLE):
         pytest.skip("this torch has no table of DLPack functions")
-    monkeypatch.setitem(_libraries.ADAPTERS, torch.Tensor, _libraries._torch(torch))
+    monkeypatch.setitem(libraries.ADAPTERS, torch.Tensor, libraries._torch(torch))
     return request.param
 
 
@@ -69,8 +70,8 @@ def posing(request, way, monkeypatch):
         ),
     ]:
         monkeypatch.setattr(owner, name, value, raising=False)
-    _libraries.ADAPTERS[torch.Tensor] = _libraries._torch(torch)
-    with _loader.using(EMULATION):
+    libraries.ADAPTERS[torch.Tensor] = libraries._torch(torch)
+    with loader.using(EMULATION):
         yield
 
 
@@ -120,8 +121,8 @@ def test_a_fused_function_sees_new_values_around_it_and_keywords():
 class TestOnTheDevice:
     def test_a_tensor_has_its_device_and_the_current_stream(self):
         x = torch.from_numpy(X)
-        operand = _libraries.library_of(x).unpack(x, _streams.NO_STREAM)
-        assert (operand.device, operand.stream) == (_loader.cuda().device(0), STREAM)
+        operand = libraries.library_of(x).unpack(x, streams.NO_STREAM)
+        assert (operand.device, operand.stream) == (loader.cuda().device(0), STREAM)
         with pytest.raises(ValueError, match="on the host"):
             pyck.copy(x, out=np.empty_like(X))
 

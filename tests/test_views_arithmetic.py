@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pyck
-from pyck import _ufuncs
+from pyck._graph import ufuncs
 from support import assert_same_bits, fetch, place
 
 NUMPY_DTYPES = [np.dtype(code) for code in (*"?bhilBHILefdFD", ">i2", ">f4")]
@@ -16,7 +16,7 @@ NARROW = [
     np.dtype(each)
     for each in (ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2fnuz)
 ]
-UFUNCS = sorted(_ufuncs.RULES, key=lambda ufunc: ufunc.__name__)
+UFUNCS = sorted(ufuncs.RULES, key=lambda ufunc: ufunc.__name__)
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -9,7 +9,7 @@ import pytest
 import pyck
 from basics import ON_A_GPU, STALL_CYCLES, needs_gpu
 from protocol_support import DLPackOnly
-from pyck import _kernels
+from pyck._runtime.jit import kernels
 from support import assert_same_bits
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
@@ -148,15 +148,15 @@ def test_every_operand_is_waited_for(cuda_torch, explicit):
 def test_a_first_call_can_be_captured_and_replayed(cuda_torch, in_place, tmp_path, monkeypatch):
     torch = cuda_torch
     monkeypatch.setenv("PYCK_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(_kernels, "_loaded", {})
+    monkeypatch.setattr(kernels, "_loaded", {})
     side = 72 + 8 * in_place
     x, scale = torch.zeros(side, side, device="cuda"), torch.zeros(1, device="cuda")
     out = x if in_place else torch.zeros_like(x)
-    compiled, graph = _kernels.counts["compiled"], torch.cuda.CUDAGraph()
+    compiled, graph = kernels.counts["compiled"], torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         v = pyck.view(x)
         (abs(v.T * scale - 3) + v).evaluate(out=out)
-    assert _kernels.counts["compiled"] > compiled
+    assert kernels.counts["compiled"] > compiled
     for factor in (2, 5):
         values = torch.randn_like(x)
         x.copy_(values), scale.fill_(factor)

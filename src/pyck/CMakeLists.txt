@@ -6,7 +6,7 @@ execute_process(
   OUTPUT_STRIP_TRAILING_WHITESPACE
   COMMAND_ERROR_IS_FATAL ANY)
 
-file(GLOB cython_parts CONFIGURE_DEPENDS _native/*.pxi)
+file(GLOB_RECURSE cython_parts CONFIGURE_DEPENDS _native/*.pxi)
 add_custom_command(
   OUTPUT _ext.cpp
   COMMAND Python::Interpreter -m cython --cplus --module-name pyck._ext

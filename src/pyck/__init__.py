@@ -3,12 +3,13 @@
 # Before the extension, which Cython lets crash if Ctrl-C interrupts an import of its own.
 import numpy as _numpy  # noqa: F401
 
-from pyck import _threadpoolctl, ops
+from pyck import ops
+from pyck._arrays.device_array import DeviceArray
 from pyck._config import available_backends, get_include, show_config
-from pyck._device_array import DeviceArray
 from pyck._ext import __version__
 from pyck._fusion import elementwise, evaluate, explain, fuse, view
-from pyck._threads import get_num_threads, set_num_threads
+from pyck._runtime import thread_limits
+from pyck._runtime.thread_count import get_num_threads, set_num_threads
 from pyck._verbs import copy, permute, rearrange, to_device, to_numpy
 
 __all__ = [
@@ -32,7 +33,7 @@ __all__ = [
     "view",
 ]
 
-_threadpoolctl.register_now_or_on_import()
+thread_limits.register_now_or_on_import()
 
 
 def __getattr__(name: str) -> object:

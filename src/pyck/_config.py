@@ -1,19 +1,18 @@
 """What this installation holds, and what this machine can run."""
 
-import os
 import sys
 
 import numpy as np
 
-from pyck import _loader
 from pyck._ext import __version__
-from pyck._threads import get_num_threads
+from pyck._runtime import loader
+from pyck._runtime.thread_count import get_num_threads
 
 
 def available_backends() -> tuple[str, ...]:
     """The back ends that work in this process, of "cpu" and "cuda". Starts the CUDA driver."""
     available = []
-    for name, load in (("cpu", _loader.cpu), ("cuda", _loader.cuda)):
+    for name, load in (("cpu", loader.cpu), ("cuda", loader.cuda)):
         try:
             load()
         except RuntimeError:
@@ -24,7 +23,7 @@ def available_backends() -> tuple[str, ...]:
 
 def get_include() -> str:
     """The folder to give a C++ compiler so that it finds pyck's `ck/` headers."""
-    return os.path.join(_loader.PACKAGE_FOLDER, "include")
+    return loader.INCLUDE_FOLDER
 
 
 def show_config() -> None:
@@ -39,18 +38,18 @@ def show_config() -> None:
 
 
 def _describe_cpu() -> str:
-    backend = _loader.cpu().backend
+    backend = loader.cpu().backend
     return (
         f"{backend.name}, built by {backend.compiler}\n"
         f"  threads: {get_num_threads()}\n"
-        f"  runnable levels: {', '.join(_loader.runnable_cpu_levels())}"
+        f"  runnable levels: {', '.join(loader.runnable_cpu_levels())}"
     )
 
 
 def _describe_cuda() -> str:
-    backend = _loader.cuda()
+    backend = loader.cuda()
     lines = [f"{backend.name}, built by {backend.compiler}"]
     for device in map(backend.device, range(backend.device_count)):
-        why = _loader.why_unusable(device)
+        why = loader.why_unusable(device)
         lines.append(f"  device {device.index}: {device.describe()}" + (f": {why}" if why else ""))
     return "\n".join(lines)

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 import pyck
-from pyck import _ext, _plain, _threads
-from pyck._patterns import recipe_for
+from pyck import _ext
+from pyck._arrays import array_likes
+from pyck._graph.patterns import rearrangement_for
+from pyck._runtime import thread_count
 
 
 def permute(x: Any, axes: Any, out: Any, dtype: Any, stream: Any) -> Any:
@@ -38,7 +40,7 @@ def rearrange(
             f"cannot rearrange shape {x.shape} by {pattern!r}: "
             "call compute_chunk_sizes() first, so that its lengths are known"
         )
-    parts, axes, _, shape = recipe_for(pattern, x.shape, lengths)
+    parts, axes, _, shape = rearrangement_for(pattern, x.shape, lengths)
     if x.size == 0:
         return dask.array.empty_like(copy(x, None, dtype, "C", None), shape=shape, chunks=-1)
     split = _without_empty_chunks(x).reshape(parts)
@@ -87,15 +89,15 @@ def _without_empty_chunks(x: Any) -> Any:
 def _as_dask(value: Any) -> Any:
     import dask.array
 
-    if _plain.is_dask(value):
+    if array_likes.is_dask(value):
         return _without_empty_chunks(value)
-    _plain.require_plain_arithmetic(value)
+    array_likes.require_plain_arithmetic(value)
     if not isinstance(value, (np.ndarray, list, tuple)):
         raise TypeError(
             "beside a Dask array, an input must be a Dask array, a NumPy array, a list or a "
             f"number, but one is a {type(value).__name__}"
         )
-    return dask.array.from_array(_plain.as_ndarray(value), chunks=-1)
+    return dask.array.from_array(array_likes.as_ndarray(value), chunks=-1)
 
 
 def _on_chunks(
@@ -118,7 +120,7 @@ def _on_chunks(
 
 
 def _run_chunk(function: Callable[..., Any], *chunks: Any) -> Any:
-    with _threads.on_one_thread():  # Dask runs a task on each core already.
+    with thread_count.on_one_thread():  # Dask runs a task on each core already.
         return function(*chunks)
 
 

@@ -4,10 +4,10 @@ from typing import Any, TypeVar, final
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck._forms import Form, StepKind
-from pyck._patterns import Recipe
-from pyck._readers import Readers
-from pyck._stages import Stage
+from pyck._arrays.readers import Readers
+from pyck._graph.node_types import NodeType, StepKind
+from pyck._graph.patterns import Rearrangement
+from pyck._graph.stages import Stage
 
 __version__: str
 ABI_VERSION: int
@@ -290,7 +290,7 @@ class Mover:
         cpu: Callable[[], Device],
         handle_of: Callable[[Any], int],
         move_in_order: Callable[[Device, Operand, Operand, int], None],
-        recipe_for: Callable[[str, tuple[int, ...], dict[str, Any]], Recipe],
+        rearrangement_for: Callable[[str, tuple[int, ...], dict[str, Any]], Rearrangement],
     ) -> None: ...
     def permute(self, x: Any, axes: object, out: Any, stream: Any, /) -> Any: ...
     def copy(self, x: Any, fortran: bool, out: Any, stream: Any, /) -> Any: ...
@@ -320,21 +320,23 @@ class Step:
     """What one node does. `detail` is the name of an operation, or a stage."""
 
     kind: StepKind
-    form: Form  # of its result
+    type: NodeType  # of its result
     detail: Any
     held_bytes: int  # about how much memory it takes
 
-    def __init__(self, kind: StepKind, form: Form, detail: Any, held_bytes: int, /) -> None: ...
+    def __init__(
+        self, kind: StepKind, node_type: NodeType, detail: Any, held_bytes: int, /
+    ) -> None: ...
 
 @final
 class Node:
     """Making one raises ValueError if it passes a limit, or mixes devices."""
 
     step: Step
-    form: Form
+    type: NodeType
     operands: tuple[Node, ...]
     value: bytes | None  # of a scalar
-    first: Source  # the array that decides its device and library; unset if `form.constant`
+    first: Source  # the array that decides its device and library; unset if `node_type.constant`
     anchored: bool  # it is more than host scalars and 0-d host arrays, which suit any device
     epoch: int  # what `next_epoch` had last returned when it was made
 
@@ -356,7 +358,7 @@ def combine(
 
 @final
 class Rule:
-    """Calls `combine`, as `recipe_for(operation, like, *each operand's form or type)` says."""
+    """Calls `combine`, as `recipe_for(operation, like, *each operand's typing)` says."""
 
     def __init__(
         self, recipe_for: Callable[..., Any], operation: str, like: np.ufunc, /

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from pyck import _assignment, _dask, _descriptors, _evaluate, _ext, _ufuncs, ops
-from pyck._dtypes import parse_dtype
+from pyck import _dask, _ext, ops
+from pyck._arrays.array_likes import is_array, is_dask, warn_of_whole_read
+from pyck._arrays.dtypes import parse_dtype
+from pyck._arrays.libraries import ADAPTERS
+from pyck._compile import evaluation
 from pyck._ext import Node, Source
-from pyck._forms import input_step
-from pyck._libraries import ADAPTERS
-from pyck._plain import is_array, is_dask, warn_of_whole_read
-from pyck._sources import read_array
-from pyck._view import View, destination_of, evaluate_node, node_of, operand_of, values_of
+from pyck._graph import ufuncs
+from pyck._graph.inputs import read_array
+from pyck._graph.node_types import input_step
+from pyck._views import assignment, ck_descriptors
+from pyck._views.view import View, destination_of, evaluate_node, node_of, operand_of, values_of
 
 _OPS = tuple(getattr(ops, name) for name in ops.__all__)
 
@@ -30,7 +33,7 @@ def view(x: Any, descriptor: Any = None) -> View:
         warn_of_whole_read(x, stacklevel=3)
     node = node_of(x)
     if descriptor is not None:
-        node = _descriptors.read_through(node, descriptor)
+        node = ck_descriptors.read_through(node, descriptor)
     return View(node, x) if type(x) is View else View(node, None, is_array(x))
 
 
@@ -81,7 +84,7 @@ def elementwise(
         return _dask.elementwise(op, inputs, out, dtype, stream)
     wanted = None if dtype is None else parse_dtype(dtype)
     if isinstance(op, np.ufunc):
-        rule = _ufuncs.rule_for(op)
+        rule = ufuncs.rule_for(op)
         _require_inputs(op.__name__, op.nin, inputs)
         node = rule(*values_of(inputs))
     elif any(op is each for each in _OPS):
@@ -89,7 +92,7 @@ def elementwise(
         node = op(View(operand_of(inputs[0])))._node
     else:
         # Only the users of pyck.ck pay for importing it.
-        from pyck import _functors
+        from pyck._views import ck_functors
         from pyck.ck._functors import Functor
 
         if not isinstance(op, Functor):
@@ -98,8 +101,8 @@ def elementwise(
                 f"functor, not {op!r}"
             )
         _require_inputs(repr(op), op._inputs, inputs)
-        stored = wanted if out is None else node_of(out).form.dtype
-        node = _functors.apply(op, values_of(inputs), stored)
+        stored = wanted if out is None else node_of(out).type.dtype
+        node = ck_functors.apply(op, values_of(inputs), stored)
     return evaluate_node(node, out, stream, wanted, broadcast=True)
 
 
@@ -108,7 +111,7 @@ def explain(v: Any) -> str:
 
     The text is for people, and may change in any release. Nothing is compiled or run.
     """
-    return _evaluate.explain(node_of(v))
+    return evaluation.explain(node_of(v))
 
 
 def _call_fused(
@@ -124,17 +127,17 @@ def _call_fused(
     if kwargs:
         kwargs = dict(zip(kwargs, arguments[len(args) :], strict=True))
         del arguments[len(args) :]
-    outer = _assignment.writes.get()
+    outer = assignment.writes.get()
     is_nested = outer is not None and out is None and stream is None and View in map(type, values)
     writes = [] if outer is None else outer
-    token = _assignment.writes.set(writes)
+    token = assignment.writes.set(writes)
     try:
         returned = function(*arguments, **kwargs)
     except MemoryError:
         _ext.drop_caches()
         raise
     finally:
-        _assignment.writes.reset(token)
+        assignment.writes.reset(token)
     is_several = isinstance(returned, (tuple, list))
     if is_nested:
         views = [_as_view(function, each) for each in (returned if is_several else (returned,))]
@@ -144,7 +147,7 @@ def _call_fused(
     else:
         nodes = [_as_view(function, returned)._node]
     if writes:
-        _assignment.check_reads(nodes, writes)
+        assignment.check_reads(nodes, writes)
     if is_several:
         return _evaluate_all(nodes, out, stream, first)
     if type(out) is tuple:
@@ -184,5 +187,5 @@ def _evaluate_all(
     if len(outs) != len(nodes):
         raise ValueError(f"out must be a tuple of {len(nodes)}, one for each view, not {len(outs)}")
     destinations = list(map(destination_of, outs))
-    results = _evaluate.evaluator.evaluate(nodes, destinations, stream, None, False, False, first)
+    results = evaluation.evaluator.evaluate(nodes, destinations, stream, None, False, False, first)
     return tuple(new if given is None else given for given, new in zip(outs, results, strict=True))

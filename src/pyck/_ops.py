@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from pyck import _arithmetic, _ufuncs, _view
 from pyck._ext import Node
+from pyck._graph import arithmetic, ufuncs
+from pyck._views import view
 
 
 def relu(x: Any, /) -> Any:
     """`max(x, 0)` in the dtype of `x`. NaN stays NaN."""
-    return _like(x, _ufuncs.relu(_view.operand_of(x)))
+    return _like(x, ufuncs.relu(view.operand_of(x)))
 
 
 def sigmoid(x: Any, /) -> Any:
@@ -39,9 +40,9 @@ def rsqrt(x: Any, /) -> Any:
 
 
 def _apply(operation: str, x: Any) -> Any:
-    return _like(x, _arithmetic.apply(operation, np.exp, _view.operand_of(x)))
+    return _like(x, arithmetic.apply(operation, np.exp, view.operand_of(x)))
 
 
 def _like(x: Any, node: Node) -> Any:
-    result = _view.View(node)
-    return result if isinstance(x, _view.View) else result.evaluate()
+    result = view.View(node)
+    return result if isinstance(x, view.View) else result.evaluate()

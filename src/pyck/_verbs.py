@@ -7,21 +7,24 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck import _dask, _device_array, _ext, _loader, _moves, _patterns, _transfer
-from pyck._device_array import DeviceArray
-from pyck._dtypes import parse_dtype
+from pyck import _dask, _ext
+from pyck._arrays import device_array, transfer
+from pyck._arrays.array_likes import is_dask
+from pyck._arrays.device_array import DeviceArray
+from pyck._arrays.dtypes import parse_dtype
+from pyck._arrays.libraries import ADAPTERS, library_of
 from pyck._ext import Adapter
-from pyck._libraries import ADAPTERS, library_of
-from pyck._patterns import recipe_for
-from pyck._plain import is_dask
-from pyck._streams import (
+from pyck._graph import patterns, reindexing
+from pyck._graph.patterns import rearrangement_for
+from pyck._runtime import loader
+from pyck._runtime.streams import (
     LEGACY_DEFAULT,
     NO_STREAM,
     handle_of,
     move_in_order,
     refuse_allocation_in_capture,
 )
-from pyck._view import View, evaluate_node, node_of
+from pyck._views.view import View, evaluate_node, node_of
 
 Axes = Sequence[SupportsIndex] | NDArray[Any] | SupportsIndex | None
 
@@ -34,10 +37,10 @@ def _adapter_of(array: Any) -> Adapter | None:
 _mover = _ext.Mover(
     adapters=ADAPTERS,
     adapter_of=_adapter_of,
-    cpu=_loader.cpu,
+    cpu=loader.cpu,
     handle_of=handle_of,
     move_in_order=move_in_order,
-    recipe_for=recipe_for,
+    rearrangement_for=rearrangement_for,
 )
 
 
@@ -62,7 +65,7 @@ def permute(
     if result is None:
         if is_dask(x):
             return _dask.permute(x, axes, out, dtype, stream)
-        return evaluate_node(_moves.permute(node_of(x), axes), out, stream, dtype)
+        return evaluate_node(reindexing.permute(node_of(x), axes), out, stream, dtype)
     return result
 
 
@@ -102,7 +105,7 @@ def _fitting(number: int, out: Any, dtype: Any) -> Any:
     """As in NumPy, a Python integer raises OverflowError where an array's item would wrap."""
     if dtype is None and out is None:
         return number
-    stored = node_of(out).form.dtype if dtype is None else parse_dtype(dtype)
+    stored = node_of(out).type.dtype if dtype is None else parse_dtype(dtype)
     return np.array(number, stored) if stored.kind in "iu" else number
 
 
@@ -124,7 +127,7 @@ def rearrange(
     if result is None:
         if is_dask(x):
             return _dask.rearrange(x, pattern, lengths, out, dtype, stream)
-        return evaluate_node(_patterns.rearrange(node_of(x), pattern, lengths), out, stream, dtype)
+        return evaluate_node(patterns.rearrange(node_of(x), pattern, lengths), out, stream, dtype)
     return result
 
 
@@ -134,16 +137,16 @@ def to_device(x: Any, device: int = 0) -> DeviceArray:
     if type(x) is View:
         x = x.evaluate()
     source = library_of(x).unpack(x, NO_STREAM)
-    target = _loader.cuda().device(index)
+    target = loader.cuda().device(index)
     if source.device is target:
         stream = source.stream or LEGACY_DEFAULT
         refuse_allocation_in_capture(target, stream)
         result = target.allocate(source, False, LEGACY_DEFAULT)
         move_in_order(target, source, result, stream)
-        return _device_array.wrap(result)
+        return device_array.wrap(result)
     if source.device is not None:
-        source = _transfer.download(source, source.device)
-    return _device_array.wrap(_transfer.upload(source, target))
+        source = transfer.download(source, source.device)
+    return device_array.wrap(transfer.upload(source, target))
 
 
 def to_numpy(d: Any) -> NDArray[Any]:
@@ -152,9 +155,9 @@ def to_numpy(d: Any) -> NDArray[Any]:
         d = d.evaluate()
     source = library_of(d).unpack(d, NO_STREAM)
     if source.device is None:
-        result = _transfer.host_array_like(source)
-        _loader.cpu().move(source, result, NO_STREAM)
+        result = transfer.host_array_like(source)
+        loader.cpu().move(source, result, NO_STREAM)
     else:
-        result = _transfer.download(source, source.device)
+        result = transfer.download(source, source.device)
     array: NDArray[Any] = result.owner
     return array

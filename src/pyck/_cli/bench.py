@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 import pyck
-from pyck import _ext, _loader
+from pyck import _ext
 from pyck._cli.text import show_size
+from pyck._runtime import loader
 
 _ROUNDS = 5
 _LEAST_ROUND_SECONDS = 0.02
@@ -50,7 +51,7 @@ def run(shape: tuple[int, ...], axes: Sequence[int] | None, dtype: np.dtype[Any]
         raise RuntimeError(f"pyck and NumPy disagree on shape {shape}, axes {order} and {dtype}")
 
     print(f"{dtype} {shape}, axes {order}: {show_size(nbytes)}")
-    print(f"{_loader.cpu().backend.name}, threads: {threads}")
+    print(f"{loader.cpu().backend.name}, threads: {threads}")
     print(f"{'':6}{'time':>14}{'read + write':>16}{'of copy speed':>16}")
     for name, seconds in times.items():
         speed = 2 * nbytes / seconds / 1e9

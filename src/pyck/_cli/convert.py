@@ -20,7 +20,7 @@ from pyck._cli import npy, output, passes, slabs
 from pyck._cli.slabs import Extents
 from pyck._cli.stored import StoredArray, naming
 from pyck._cli.text import show_size
-from pyck._patterns import recipe_for
+from pyck._graph.patterns import rearrangement_for
 
 # From a shape: the parts that its axes split into, the order of those, and the result's shape.
 Move = Callable[[Extents], tuple[Extents, Sequence[int], Extents]]
@@ -42,7 +42,7 @@ def permuting(axes: Sequence[int] | None) -> Move:
 
 def rearranging(pattern: str, lengths: dict[str, int]) -> Move:
     def move(shape: Extents) -> tuple[Extents, Sequence[int], Extents]:
-        parts, order, _, result = recipe_for(pattern, shape, lengths)
+        parts, order, _, result = rearrangement_for(pattern, shape, lengths)
         return parts, order, result
 
     return move

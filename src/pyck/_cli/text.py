@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyck._dtypes import parse_dtype
+from pyck._arrays.dtypes import parse_dtype
 
 # With no leading zero, so that 1,024 and 012 are refused instead of misread.
 _INTEGER = r"[+-]?(?:0|[1-9]\d*(?:_\d+)*)"

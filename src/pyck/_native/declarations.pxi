@@ -16,11 +16,11 @@ cdef extern from "Python.h":
     object call_function "PyObject_CallFunctionObjArgs"(object, ...)
 
 
-cdef extern from "pyck/_native/cpu_level.hpp" namespace "pyck":
+cdef extern from "pyck/_native/run/cpu_level.hpp" namespace "pyck":
     int detect_x86_64_level "pyck::x86_64_level"()
 
 
-cdef extern from "pyck/_native/main_thread.hpp" namespace "pyck" nogil:
+cdef extern from "pyck/_native/run/main_thread.hpp" namespace "pyck" nogil:
     bint is_main_thread()
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyck._caches import memoised
 from pyck._ext import Operand
-from pyck._moves import common_shape
-from pyck._port import Call
+from pyck._graph.reindexing import common_shape
+from pyck._port.calls import Call
+from pyck._runtime.caches import memoised
 
 # These mirror elementwise_instances.hpp.
 _RANK = 3
@@ -18,7 +18,7 @@ BOX_BYTES = 4 * (1 + _RANK) * (1 + MOST_TENSORS)
 _LIMIT = 2**31 - 2**12  # Edge tiles count past the last element.
 
 _Axis = tuple[int, tuple[int, ...]]  # a length, and each tensor's stride in elements
-_Form = tuple[tuple[int, ...], tuple[int, ...], int]  # a shape, strides in bytes, and an item size
+_Layout = tuple[tuple[int, ...], tuple[int, ...], int]  # a shape, byte strides and an item size
 
 
 class Box(NamedTuple):
@@ -36,11 +36,11 @@ def box_of(tensors: list[Operand], batched: bool) -> Box | None:
     for x in tensors:
         if x.data % x.item_bytes:
             return None
-    forms = [(x.shape, x.strides, x.item_bytes) for x in tensors]
-    box = _find_box(batched, *forms)
+    layouts = [(x.shape, x.strides, x.item_bytes) for x in tensors]
+    box = _find_box(batched, *layouts)
     if batched and tensors[0].device is None and math.prod(tensors[0].shape) <= _LIMIT:
         # A CPU's tiles are large, and are best cut from all the batches as one.
-        return _find_box(False, *forms) or box
+        return _find_box(False, *layouts) or box
     return box
 
 
@@ -70,9 +70,9 @@ def _broadcast_strides(
 
 
 @functools.partial(memoised, size=256)
-def _find_box(batched: bool, *forms: _Form) -> Box | None:
+def _find_box(batched: bool, *layouts: _Layout) -> Box | None:
     """The lengths and strides for the kernel, or None if it cannot index tensors laid out so."""
-    shapes = [form[0] for form in forms]
+    shapes = [layout[0] for layout in layouts]
     shape = shapes[0]
     if broadcast(*shapes) != shape:
         raise ValueError(f"cannot broadcast {broadcast(*shapes[1:])} into out, of shape {shape}")
@@ -88,21 +88,21 @@ def _find_box(batched: bool, *forms: _Form) -> Box | None:
         )
 
     columns = []
-    for own_shape, byte_strides, item in forms:
+    for own_shape, byte_strides, item in layouts:
         strides = _broadcast_strides(own_shape, byte_strides, shape)
         if any(stride < 0 or stride % item for stride in strides):
             return None
         columns.append([stride // item for stride in strides])
     axes: list[_Axis] = list(zip(shape, zip(*columns, strict=True), strict=True))
-    unit: _Axis = (1, (0,) * len(forms))
+    unit: _Axis = (1, (0,) * len(layouts))
     batch = axes.pop(0) if batched else unit
     axes = _merged(axes)
-    reaches = [sum((n - 1) * strides[k] for n, strides in axes) for k in range(len(forms))]
+    reaches = [sum((n - 1) * strides[k] for n, strides in axes) for k in range(len(layouts))]
     if len(axes) > _RANK or max(*reaches, *batch[1]) > _LIMIT:
         return None
     axes = [batch, *[unit] * (_RANK - len(axes)), *axes]
     table = np.zeros((1 + MOST_TENSORS, 1 + _RANK), np.int32)
-    table[: 1 + len(forms)] = np.transpose([(length, *strides) for length, strides in axes])
+    table[: 1 + len(layouts)] = np.transpose([(length, *strides) for length, strides in axes])
     return Box(table.tobytes(), axes[-1][0] if set(axes[-1][1]) == {1} else 1)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, SupportsIndex, final
 import numpy as np
 
 from pyck._ext import curve_digits
-from pyck._integers import Integers, integer, integers
+from pyck._port.integers import Integers, integer, integers
 from pyck.ck import _pictures
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyck._ext import DescriptorValue
-from pyck._integers import Integers, integer, integers
+from pyck._port.integers import Integers, integer, integers
 from pyck.ck import _pictures
 from pyck.ck._transforms import Transform
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, SupportsFloat, SupportsIndex
 import numpy as np
 
 from pyck._ext import in_standard_float_mode
-from pyck._integers import integer
+from pyck._port.integers import integer
 
 
 class Functor:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyck import _ext, _loader
+from pyck import _ext
+from pyck._runtime import loader
 from pyck.ck._functors import Functor
 
 LIBRARY = "ck"
@@ -26,8 +27,8 @@ class Catalogue(NamedTuple):
 def catalogue() -> Catalogue:
     text = ctypes.create_string_buffer(1 << 14)
     argument = struct.pack("PN", ctypes.addressof(text), len(text))
-    cpu = _loader.cpu()
-    _ext.run_instance(_loader.port(LIBRARY, cpu), 0, argument, cpu, 0, cpu, 0)
+    cpu = loader.cpu()
+    _ext.run_instance(loader.port(LIBRARY, cpu), 0, argument, cpu, 0, cpu, 0)
     names, *lines = text.value.decode().splitlines()
     rows: dict[str, dict[int, tuple[int, ...]]] = {}
     for number, line in enumerate(lines, 1):
@@ -36,7 +37,7 @@ def catalogue() -> Catalogue:
     return Catalogue({name: code for code, name in enumerate(names.split())}, rows)
 
 
-class Program(NamedTuple):
+class PackedFunctor(NamedTuple):
     """A functor as the bytes of an AnyFunctor, whose first part is an AnyUnary."""
 
     packed: bytes
@@ -47,18 +48,18 @@ class Program(NamedTuple):
         return self.packed[:_CHAIN_BYTES]
 
 
-def program_of(op: Functor, inputs: int) -> Program:
+def packed_functor(op: Functor, inputs: int) -> PackedFunctor:
     if not isinstance(op, Functor):
         raise TypeError(f"op must be a pyck.ck functor, such as Scale(2), not {op!r}")
     if op._inputs != inputs:
         raise TypeError(f"{op!r} takes {op._inputs} input(s), but was given {inputs}")
-    program: Program | None = vars(op).get("_program")
-    if program is None:
-        program = vars(op)["_program"] = _ext.in_standard_float_mode(_compile, op)
-    return program
+    functor: PackedFunctor | None = vars(op).get("_packed")
+    if functor is None:
+        functor = vars(op)["_packed"] = _ext.in_standard_float_mode(_compile, op)
+    return functor
 
 
-def _compile(op: Functor) -> Program:
+def _compile(op: Functor) -> PackedFunctor:
     joins: tuple[Functor, ...] = (op,)
     unaries: tuple[Functor, ...] = ()
     if op._inputs == 1:
@@ -75,7 +76,7 @@ def _compile(op: Functor) -> Program:
         3 * _CHAIN_BYTES, b"\0"
     )
     rounds = any(step._name == "ConvertBF16RTN" for chain in chains for step in chain)
-    return Program(packed + _pack(list(joins), 2), rounds)
+    return PackedFunctor(packed + _pack(list(joins), 2), rounds)
 
 
 def _is_combinator(op: Functor) -> bool:

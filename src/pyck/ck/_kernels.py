@@ -6,12 +6,12 @@ import struct
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from pyck._arrays.array_likes import require_plain_arithmetic
 from pyck._ext import CACHE_CLEARERS, Operand, layouts_key, may_overlap, packed_addresses
-from pyck._plain import require_plain_arithmetic
-from pyck._port import Call
+from pyck._port.calls import Call
 from pyck.ck._boxes import BOX_BYTES, MOST_TENSORS, box_by_copying, box_of, broadcast
 from pyck.ck._functors import Functor
-from pyck.ck._instances import LIBRARY, catalogue, program_of
+from pyck.ck._instances import LIBRARY, catalogue, packed_functor
 
 # These mirror elementwise_instances.hpp.
 _SCALARS = ("float32", "float16", "bfloat16")
@@ -82,7 +82,7 @@ def _run(
     call = None
     groups, targets = [], []  # A group is one problem's output, then its inputs.
     for k, arrays in enumerate(problems):
-        program = program_of(op, len(arrays))
+        functor = packed_functor(op, len(arrays))
         for array in arrays:
             require_plain_arithmetic(array)
         if call is None:
@@ -99,7 +99,7 @@ def _run(
         targets.append(target)
         groups.append([target, *inputs])
     assert call is not None
-    if program.needs_bfloat16 and str(target.dtype) != "bfloat16":
+    if functor.needs_bfloat16 and str(target.dtype) != "bfloat16":
         raise TypeError(f"{op!r} needs an out of dtype bfloat16, not {target.dtype}")
     if kernel is _DUAL and may_overlap(targets[0], target):
         raise ValueError("the two outputs overlap each other")
@@ -112,7 +112,7 @@ def _run(
     key = layouts_key(kernel, groups), call.device is None
     instance, boxes = _plans.get(key) or _plan(call, kernel, groups, key)
     addresses = packed_addresses(groups, MOST_TENSORS, 2)
-    call.run(LIBRARY, instance, addresses + boxes + program.packed + _PADDING)
+    call.run(LIBRARY, instance, addresses + boxes + functor.packed + _PADDING)
     results = []
     for k, target in enumerate(targets):
         if groups[k][0] is not target:

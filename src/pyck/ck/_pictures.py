@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck._plotting import MOST_LABELLED, new_grid
+from pyck._port.plotting import MOST_LABELLED, new_grid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,10 +12,10 @@ import struct
 from typing import Any, SupportsIndex
 
 from pyck._ext import Operand, may_overlap
-from pyck._integers import Integers, integer, integers
-from pyck._port import Call
+from pyck._port.calls import Call
+from pyck._port.integers import Integers, integer, integers
 from pyck.ck._functors import Functor, PassThrough
-from pyck.ck._instances import LIBRARY, catalogue, program_of
+from pyck.ck._instances import LIBRARY, catalogue, packed_functor
 from pyck.ck._windows import Matrix, Pair, Windows, pair, require_float32
 
 # These mirror transfers.hpp.
@@ -88,12 +88,12 @@ def _launch(
     op: Functor = _MOVE,
     offsets: tuple[int, ...] = (0,) * _GATHERED_ROWS,
 ) -> None:
-    program = program_of(op, 1)
-    if program.needs_bfloat16:
+    functor = packed_functor(op, 1)
+    if functor.needs_bfloat16:
         raise TypeError(f"{op!r} makes bfloat16, but the transfers support only float32")
     if 0 not in windows.counts:
         gathers = struct.pack(f"{_GATHERED_ROWS}i", *offsets)
-        argument = src.packed() + dst.packed() + windows.packed() + gathers + program.unary
+        argument = src.packed() + dst.packed() + windows.packed() + gathers + functor.unary
         call.run(LIBRARY, instance, argument, shared=False)
 
 

@@ -3,7 +3,7 @@
 from typing import Any, SupportsIndex, final
 
 from pyck._ext import TransformValue
-from pyck._integers import Integers, integer, integers
+from pyck._port.integers import Integers, integer, integers
 
 
 @final

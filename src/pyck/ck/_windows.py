@@ -4,7 +4,7 @@ import struct
 from typing import NamedTuple
 
 from pyck._ext import Operand
-from pyck._integers import Integers, integers
+from pyck._port.integers import Integers, integers
 
 Pair = tuple[int, int]
 

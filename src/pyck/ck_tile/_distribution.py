@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyck._ext import EncodingValue
-from pyck._integers import Integers, integers
+from pyck._port.integers import Integers, integers
 from pyck.ck_tile import _pictures
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 
 from pyck import _ext
 from pyck._ext import Operand
-from pyck._integers import Integers, integers
-from pyck._port import Call
+from pyck._port.calls import Call
+from pyck._port.integers import Integers, integers
 
 # These follow src/backends/port/ck_tile.cu, and the host arguments of the two kernels.
 _TRANSPOSES = 100

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyck._plotting import CELL_INCHES, MOST_LABELLED, new_figure
+from pyck._port.plotting import CELL_INCHES, MOST_LABELLED, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,1 @@
+"""Turns a graph of nodes into a program, and keeps the programs."""

@@ -1,0 +1,1 @@
+"""What `pyck.ck` and `pyck.ck_tile` share."""

@@ -1,0 +1,1 @@
+"""What every call stands on: the loaded back ends, threads, streams and caches."""

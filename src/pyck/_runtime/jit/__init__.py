@@ -1,0 +1,1 @@
+"""Compiles CUDA kernels at run time, and keeps them on disk."""

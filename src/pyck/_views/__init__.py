@@ -1,0 +1,1 @@
+"""`pyck.View`, and what NumPy and `pyck.ck` can do to one."""
