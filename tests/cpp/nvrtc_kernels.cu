@@ -1,6 +1,6 @@
 // One instance of each kernel, for NVRTC, which has no standard library.
+#include "ck/engine/gpu/gridwise_lds_permute.hpp"
 #include "ck/tensor_operation/gpu/grid/gridwise_elementwise_2d.hpp"
-#include "ck/tensor_operation/gpu/grid/gridwise_lds_permute.hpp"
 #include "ck/tensor_operation/gpu/thread/threadwise_tensor_slice_transfer.hpp"
 
 namespace ck {

@@ -24,12 +24,15 @@ HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp
 HOST_ONLY = [
     "*/host_*",
     "*/stream_config.hpp",
+    "ck/engine/cpu/*",
+    "ck/engine/descriptors/dynamic_*",
+    "ck/engine/descriptors/index_range.hpp",
     "ck/library/*",
     "ck/platform/device_memory.hpp",
     "ck/platform/launch.hpp",
     "ck/platform/simd*",
     "ck/tensor_description/dynamic_*",
-    "ck/tensor_description/index_range.hpp",
+    "ck/engine/descriptors/index_range.hpp",
     "ck/tensor_operation/cpu/*",
     "ck/tensor_operation/gpu/device/*",
     "ck_tile/*/load_wave_*",
@@ -65,6 +68,13 @@ def test_each_header_compiles_alone_and_all_compile_together(compiler):
     if compiler == "nvcc":  # -ptx leaves out the host's pass
         command[command.index("-ptx")] = "-c"
         execute([*command, files[-1]], cwd=files[-1].parent)
+
+
+def test_no_ported_header_includes_the_engine():
+    ported = [header for header in HEADERS if not header.startswith("ck/engine/")]
+
+    assert 0 < len(ported) < len(HEADERS)
+    assert [header for header in ported if "ck/engine/" in (INCLUDE / header).read_text()] == []
 
 
 def test_each_device_header_compiles_alone_under_nvrtc():

@@ -1,8 +1,8 @@
 // The laws of transforms, descriptors, coordinates, adaptors, the curve and the tile map.
 #include <type_traits>
 
+#include "ck/engine/descriptors/strided_digits.hpp"
 #include "ck/tensor_description/cluster_descriptor.hpp"
-#include "ck/tensor_description/strided_digits.hpp"
 #include "ck/tensor_description/tensor_space_filling_curve.hpp"
 #include "ck/tensor_operation/gpu/grid/block_to_ctile_map.hpp"
 #include "ck_support.hpp"

@@ -1,4 +1,4 @@
-// Complex numbers as arrays store them. Their arithmetic is in tensor_operation/array_wise.
+// Complex numbers as arrays store them. Their arithmetic is in engine/operations.
 #pragma once
 
 #include "ck/utility/type.hpp"

@@ -11,8 +11,8 @@
 #include "backends/cpu/instances.hpp"
 #include "backends/cpu/share_tiles.hpp"
 #include "backends/status.hpp"
-#include "ck/tensor_operation/cpu/gridwise_block_program.hpp"
-#include "ck/tensor_operation/cpu/gridwise_cache_tile.hpp"
+#include "ck/engine/cpu/gridwise_block_program.hpp"
+#include "ck/engine/cpu/gridwise_cache_tile.hpp"
 
 namespace pyck::cpu {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "backends/cpu/block_functions.hpp"
 #include "backends/engine_types.hpp"
+#include "ck/engine/operations/operations.hpp"
 #include "ck/platform/simd.hpp"
-#include "ck/tensor_operation/array_wise/operations.hpp"
 
 namespace pyck::cpu {
 

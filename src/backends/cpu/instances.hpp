@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "backends/operations.hpp"
-#include "ck/tensor_operation/cpu/block_program.hpp"
+#include "ck/engine/cpu/block_program.hpp"
 
 namespace pyck::cpu {
 

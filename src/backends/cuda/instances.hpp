@@ -6,8 +6,8 @@
 #include <array>
 #include <cstdint>
 
-#include "ck/tensor_description/strided_digits.hpp"
-#include "ck/tensor_operation/gpu/grid/gridwise_lds_permute.hpp"
+#include "ck/engine/descriptors/strided_digits.hpp"
+#include "ck/engine/gpu/gridwise_lds_permute.hpp"
 
 namespace pyck::cuda {
 

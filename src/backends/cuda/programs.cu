@@ -5,9 +5,9 @@
 #include "backends/cuda/program_instances.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "backends/engine_types.hpp"
+#include "ck/engine/gpu/gridwise_box_program.hpp"
+#include "ck/engine/operations/operations.hpp"
 #include "ck/platform/launch.hpp"
-#include "ck/tensor_operation/array_wise/operations.hpp"
-#include "ck/tensor_operation/gpu/grid/gridwise_box_program.hpp"
 
 namespace pyck::cuda {
 namespace {

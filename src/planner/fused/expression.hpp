@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/operations.hpp"
-#include "ck/tensor_description/dynamic_descriptor.hpp"
+#include "ck/engine/descriptors/dynamic_descriptor.hpp"
 
 namespace pyck::fused {
 

@@ -23,8 +23,9 @@ Hazards::Hazards(const Expression& expression, const std::vector<Placement>& pla
       const Array& array = arrays[value.slot];
       accesses_[value.slot].push_back(
           {p, value.slot, value.writes(), !is_computed, value.bytes(),
-           is_computed ? Form{0, array.strides}
-                       : Form{value.form.base + placements[value.slot].shift, value.form.strides},
+           is_computed
+               ? LinearForm{0, array.strides}
+               : LinearForm{value.form.base + placements[value.slot].shift, value.form.strides},
            is_computed ? array.lengths : passes[p].lengths});
     }
   }

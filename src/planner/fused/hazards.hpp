@@ -24,7 +24,7 @@ class Hazards {
     bool writes;
     bool is_exact;  ///< if not, the footprint is that of the whole array
     int64_t item_bytes;
-    Form form;  ///< from the caller's address
+    LinearForm form;  ///< from the caller's address
     std::vector<int64_t> lengths;
   };
 

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "ck/tensor_description/dynamic_descriptor.hpp"
+#include "ck/engine/descriptors/dynamic_descriptor.hpp"
 #include "planner/fused/pass.hpp"
 
 namespace pyck::fused {
@@ -16,7 +16,7 @@ struct Index {
   void add(const Index& other, int64_t times);
   auto operator<=>(const Index&) const = default;
 
-  Form form;
+  LinearForm form;
   std::map<int, int64_t> computed = {};
 };
 

@@ -22,7 +22,7 @@ using Domain = Pass;
 Domain whole_domain(const std::vector<int64_t>& lengths) {
   Domain domain{{lengths.rbegin(), lengths.rend()}, {}};
   for (std::size_t k = lengths.size(); k-- > 0;) {
-    Form form{0, std::vector<int64_t>(lengths.size())};
+    LinearForm form{0, std::vector<int64_t>(lengths.size())};
     form.strides[k] = 1;
     domain.values.push_back({.kind = Value::Kind::Index, .type = DataType::Int64, .form = form});
   }

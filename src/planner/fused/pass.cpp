@@ -35,7 +35,7 @@ int64_t checked_product(int64_t x, int64_t y) {
   return checked(overflowed, x);
 }
 
-Range Form::range(const std::vector<int64_t>& lengths) const {
+Range LinearForm::range(const std::vector<int64_t>& lengths) const {
   Range range{base, base};
   for (std::size_t k = 0; k < strides.size(); ++k) {
     int64_t& end = strides[k] < 0 ? range.low : range.high;
@@ -63,7 +63,7 @@ int64_t Pass::held_bytes() const {
          count_forms() * lengths.size() * sizeof(int64_t);
 }
 
-int64_t Pass::count_distinct(const Form& form) const {
+int64_t Pass::count_distinct(const LinearForm& form) const {
   int64_t count = 1;
   for (std::size_t k = 0; k < lengths.size(); ++k) count *= form.strides[k] != 0 ? lengths[k] : 1;
   return count;
@@ -82,14 +82,14 @@ std::vector<const Value*> Pass::main_accesses() const {
 void Pass::split_axis(std::size_t k, int64_t inner) {
   lengths.insert(lengths.begin() + k + 1, lengths[k] / inner);
   lengths[k] = inner;
-  for_each_form(*this, [&](Form& form) {
+  for_each_form(*this, [&](LinearForm& form) {
     form.strides.insert(form.strides.begin() + k + 1, form.strides[k] * inner);
   });
 }
 
 void Pass::narrow_axis(std::size_t k, int64_t begin, int64_t length) {
   lengths[k] = length;
-  for_each_form(*this, [&](Form& form) { form.base += form.strides[k] * begin; });
+  for_each_form(*this, [&](LinearForm& form) { form.base += form.strides[k] * begin; });
 }
 
 void Pass::keep_axes(const std::vector<int>& order) {
@@ -99,7 +99,7 @@ void Pass::keep_axes(const std::vector<int>& order) {
     numbers = std::move(kept);
   };
   reorder(lengths);
-  for_each_form(*this, [&](Form& form) { reorder(form.strides); });
+  for_each_form(*this, [&](LinearForm& form) { reorder(form.strides); });
 }
 
 void Pass::drop_unit_axes() {
@@ -110,7 +110,7 @@ void Pass::drop_unit_axes() {
   keep_axes(order);
 }
 
-void Pass::sort_axes(const Form& key) {
+void Pass::sort_axes(const LinearForm& key) {
   std::vector<int> order(lengths.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {},
@@ -123,7 +123,7 @@ void Pass::merge_axes() {
   for (std::size_t outer = 0; outer < lengths.size(); ++outer) {
     for (std::size_t inner = 0; inner < lengths.size() && lengths[outer] > 1; ++inner) {
       bool continues = inner != outer && lengths[inner] > 1;
-      for_each_form(*this, [&](const Form& form) {
+      for_each_form(*this, [&](const LinearForm& form) {
         continues = continues && form.strides[outer] == form.strides[inner] * lengths[inner];
       });
       if (continues) lengths[inner] *= std::exchange(lengths[outer], 1);

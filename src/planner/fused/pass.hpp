@@ -22,9 +22,9 @@ struct Range {
 };
 
 /// base + the sum of index[k] * strides[k].
-struct Form {
+struct LinearForm {
   Range range(const std::vector<int64_t>& lengths) const;
-  auto operator<=>(const Form&) const = default;
+  auto operator<=>(const LinearForm&) const = default;
 
   int64_t base = 0;
   std::vector<int64_t> strides = {};
@@ -56,7 +56,7 @@ struct Value {
   Operation op = Operation::Cast;
   int slot = 0;
   int64_t number = 0;
-  Form form = {};
+  LinearForm form = {};
   std::vector<int> operands = {};  ///< earlier values
 };
 
@@ -71,7 +71,7 @@ struct Pass {
   int64_t held_bytes() const;
 
   /// The elements that a form tells apart.
-  int64_t count_distinct(const Form& form) const;
+  int64_t count_distinct(const LinearForm& form) const;
 
   /// The Loads and Stores that are large enough to decide the speed, the first Store first.
   std::vector<const Value*> main_accesses() const;
@@ -85,7 +85,7 @@ struct Pass {
   void drop_unit_axes();
 
   /// Orders the axes by the size of their strides in `key`, with those that it lacks last.
-  void sort_axes(const Form& key);
+  void sort_axes(const LinearForm& key);
 
   /// Joins the axes that every form walks as one.
   void merge_axes();

@@ -1,7 +1,7 @@
 // Copies a small matrix between any two layouts: the step that the port's kernels take on a CPU.
 #pragma once
 
-#include "ck/tensor_operation/cpu/threadwise_tile_transfer.hpp"
+#include "ck/tensor_operation/cpu/vector_moves.hpp"
 
 namespace ck::detail {
 

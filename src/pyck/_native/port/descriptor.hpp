@@ -1,7 +1,7 @@
 // The calls on the run-time descriptor that Cython cannot state: its classes have no empty value.
 #pragma once
 
-#include "ck/tensor_description/dynamic_descriptor.hpp"
+#include "ck/engine/descriptors/dynamic_descriptor.hpp"
 #include "ck/tensor_description/tensor_space_filling_curve.hpp"
 
 namespace pyck {

@@ -4,7 +4,7 @@ from libcpp.memory cimport unique_ptr
 from libcpp.vector cimport vector
 
 
-cdef extern from "ck/tensor_description/dynamic_descriptor.hpp" namespace "ck" nogil:
+cdef extern from "ck/engine/descriptors/dynamic_descriptor.hpp" namespace "ck" nogil:
     cdef enum class TransformKind:
         pass
 

@@ -2,8 +2,8 @@
 // library's on a GPU, and on a CPU are ones that a loop can vectorise.
 #pragma once
 
-#include "ck/tensor_operation/array_wise/functions.hpp"
 #include "ck/tensor_operation/gpu/element/formula.hpp"
+#include "ck/utility/elementary/functions.hpp"
 
 namespace ck::tensor_operation::element_wise {
 

@@ -1,0 +1,246 @@
+// Runs a program at each index of a job of any rank, over any number of tensors in any layouts.
+//
+// It is GridwiseElementwise's scheme with descriptors lowered to linear forms: each thread takes a
+// box of P x Q items, and each tensor is read or written in vectors along whichever axis suits it.
+// Lengths and strides are run-time values, so one instance serves every size.
+#pragma once
+
+#include "ck/engine/gpu/reciprocal_division.hpp"
+#include "ck/engine/gpu/threadwise_box_transfer.hpp"
+#include "ck/utility/math.hpp"
+#include "ck/utility/thread_group.hpp"
+#include "ck/utility/tuple_helper.hpp"
+
+namespace ck {
+
+template <typename... Accesses>
+struct BoxAccesses {};
+
+/// A Program has:
+///   Argument              a BoxArgument
+///   kP, kQ                the box's lengths
+///   kCheckedForms         a box is whole if the forms before this one are valid all over it
+///   kMinBlocks            the blocks that a multiprocessor must have registers for
+///   Loads, Stores         BoxAccesses
+///   static Run(place)     the work at one Place
+/// A thread reads its box, or a row of it, before it writes it, so a tensor may be updated in
+/// place.
+template <typename Program, typename Loads = typename Program::Loads,
+          typename Stores = typename Program::Stores>
+class GridwiseBoxProgram;
+
+template <typename Program, typename... Loads, typename... Stores>
+class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>> {
+ public:
+  using Argument = typename Program::Argument;
+
+  CK_HOST_DEVICE static void Run(const Argument& argument) {
+    const long_index_t thread =
+        long_index_t{get_block_1d_id()} * kBoxProgramBlockSize + get_thread_local_1d_id();
+    platform::await_earlier_kernels();
+    if (thread >= argument.grid.threads) return;
+    Corner corner;
+    if (argument.grid.narrow) {
+      FindCorner(argument, static_cast<index_t>(thread), corner);
+    } else {
+      FindCorner(argument, thread, corner);
+    }
+
+    bool is_whole = true;
+    CK_UNROLL_BOX
+    for (index_t f = 0; f < Program::kCheckedForms; ++f) {
+      is_whole &=
+          math::is_within(corner[f] - argument.forms[f].whole_first, argument.forms[f].whole_count);
+    }
+    constexpr detail::iota_t<sizeof...(Loads)> kLoads;
+    constexpr detail::iota_t<sizeof...(Stores)> kStores;
+    auto advance = [&](index_t& repeats_left) {
+      CK_UNROLL_BOX
+      for (index_t f = 0; f < kForms; ++f) corner[f] += argument.forms[f].repeat_step;
+      return --repeats_left > 0;
+    };
+    index_t repeats_left = argument.grid.repeats;
+    while (is_whole && RunWhole(argument, corner, kLoads, kStores)) {
+      if (!advance(repeats_left)) return;
+    }
+    do {
+      RunRows(argument, corner, kLoads, kStores);
+    } while (advance(repeats_left));
+  }
+
+ private:
+  static constexpr index_t P = Program::kP, Q = Program::kQ;
+  static constexpr index_t kForms = sizeof(Argument::forms) / sizeof(typename Argument::Form);
+
+  /// Each form's value at the first place of a box or a row.
+  using Corner = long_index_t[kForms];
+
+  /// One index of the job, as the program sees it.
+  template <bool Whole, typename Inputs, typename Outputs>
+  struct Place {
+    template <index_t K>
+    CK_HOST_DEVICE auto Load() const {
+      return inputs(Number<K>{})(p, q);
+    }
+
+    template <index_t K, typename T>
+    CK_HOST_DEVICE void Store(const T& value) const {
+      outputs(Number<K>{})(p, q) = value;
+    }
+
+    template <typename T>
+    CK_HOST_DEVICE T Scalar(index_t number) const {
+      T value;
+      platform::copy_bytes(&value, argument.scalars[number].words, sizeof(T));
+      return value;
+    }
+
+    CK_HOST_DEVICE long_index_t Index(index_t form) const {
+      return corner[form] + p * argument.forms[form].p_step + q * argument.forms[form].q_step;
+    }
+
+    /// Requires: it is one of the checked forms, or the same all over a box.
+    CK_HOST_DEVICE bool IsValid(index_t form) const {
+      if (form >= Program::kCheckedForms)
+        return math::is_within(corner[form], argument.forms[form].limit);
+      return Whole || math::is_within(Index(form), argument.forms[form].limit);
+    }
+
+    /// For a divisor that many places of the box share. Requires: the program does not scatter.
+    template <bool Moderate>
+    CK_HOST_DEVICE float DivideByShared(float x, float divisor) const {
+      return Whole ? division.template Divide<Moderate>(x, divisor) : platform::divide(x, divisor);
+    }
+
+    /// Zero if the offset is outside the tensor.
+    template <typename T>
+    CK_HOST_DEVICE T Gather(index_t tensor, long_index_t offset) const {
+      platform::bits_t<sizeof(T)> bits{};
+      if (is_inside && math::is_within(offset, argument.tensors[tensor].limit)) {
+        bits = platform::load<decltype(bits)>(argument.tensors[tensor].lowest + offset);
+      }
+      return bit_cast<T>(bits);
+    }
+
+    template <typename T>
+    CK_HOST_DEVICE void Scatter(index_t tensor, const T& value, long_index_t offset,
+                                bool wanted = true) const {
+      if (is_inside && wanted) {
+        platform::store(argument.tensors[tensor].lowest + offset,
+                        bit_cast<platform::bits_t<sizeof(T)>>(value));
+      }
+    }
+
+    const Argument& argument;
+    const Corner& corner;
+    Inputs& inputs;
+    Outputs& outputs;
+    index_t p, q;
+    bool is_inside;
+    ReciprocalDivision& division;
+  };
+
+  CK_HOST_DEVICE static void FindCorner(const Argument& argument, index_t thread, Corner& corner) {
+    uint32_t values[kForms];
+    CK_UNROLL_BOX
+    for (index_t f = 0; f < kForms; ++f) values[f] = static_cast<uint32_t>(argument.forms[f].base);
+    CK_UNROLL_BOX
+    for (index_t k = 0; k < kUnrolledDigits; ++k) {
+      if (k == argument.grid.rank) break;
+      const Divisor<index_t>& count = argument.digits[k].divisor;
+      const index_t rest = count.Divide(thread);
+      const uint32_t digit = thread - rest * count.value;
+      CK_UNROLL_BOX
+      for (index_t f = 0; f < kForms; ++f)
+        values[f] += digit * static_cast<uint32_t>(argument.forms[f].strides[k]);
+      thread = rest;
+    }
+    CK_UNROLL_BOX
+    for (index_t f = 0; f < kForms; ++f) corner[f] = static_cast<index_t>(values[f]);
+  }
+
+  CK_HOST_DEVICE static void FindCorner(const Argument& argument, long_index_t thread,
+                                        Corner& corner) {
+    CK_UNROLL_BOX
+    for (index_t f = 0; f < kForms; ++f) corner[f] = argument.forms[f].base;
+    CK_UNROLL(1)
+    for (index_t k = 0; k < argument.grid.rank; ++k) {
+      const BoxDigit& digit = argument.digits[k];
+      const long_index_t rest = argument.grid.threads >> 31 == 0
+                                    ? digit.divisor.Divide(static_cast<index_t>(thread))
+                                    : Divisor<long_index_t>(digit.count).Divide(thread);
+      CK_UNROLL_BOX
+      for (index_t f = 0; f < kForms; ++f)
+        corner[f] += (thread - rest * digit.count) * argument.forms[f].strides[k];
+      thread = rest;
+    }
+  }
+
+  template <typename Access>
+  CK_HOST_DEVICE static char* AddressOf(const Argument& argument, const Corner& corner) {
+    return argument.tensors[Access::kTensor].lowest + corner[Access::kForm];
+  }
+
+  /// Returns false, having written nothing, if a shortcut in the arithmetic did not hold.
+  template <index_t... Ls, index_t... Ss>
+  CK_HOST_DEVICE static bool RunWhole(const Argument& argument, const Corner& corner,
+                                      Sequence<Ls...>, Sequence<Ss...>) {
+    Tuple<ThreadwiseBoxTransfer_Vectors<Loads, P, Q>...> inputs;
+    Tuple<ThreadwiseBoxTransfer_Vectors<Stores, P, Q>...> outputs;
+    (inputs(Number<Ls>{}).Read(AddressOf<Loads>(argument, corner), argument.forms[Loads::kForm]),
+     ...);
+    ReciprocalDivision division;
+    CK_UNROLL_BOX
+    for (index_t i = 0; i < P * Q; ++i) {
+      Program::Run(Place<true, decltype(inputs), decltype(outputs)>{
+          argument, corner, inputs, outputs, i % P, i / P, true, division});
+    }
+    if (!division.IsExact()) return false;
+    (outputs(Number<Ss>{})
+         .Write(AddressOf<Stores>(argument, corner), argument.forms[Stores::kForm]),
+     ...);
+    return true;
+  }
+
+  template <index_t... Ls, index_t... Ss>
+  CK_HOST_DEVICE static void RunRows(const Argument& argument, const Corner& first, Sequence<Ls...>,
+                                     Sequence<Ss...>) {
+    Corner corner;
+    CK_UNROLL_BOX
+    for (index_t f = 0; f < kForms; ++f) corner[f] = first[f];
+    ReciprocalDivision division;
+    index_t count = 0;
+    CK_UNROLL_BOX
+    for (index_t p = 0; p < P; ++p)
+      count += corner[0] + p * argument.forms[0].p_step < argument.forms[0].limit;
+
+    CK_UNROLL(1)
+    for (index_t q = 0; q < Q; ++q) {
+      if (count == 0 || corner[1] >= argument.forms[1].limit) return;
+      Tuple<ThreadwiseBoxTransfer_Items<Loads, P>...> inputs;
+      Tuple<ThreadwiseBoxTransfer_Items<Stores, P>...> outputs;
+      (inputs(Number<Ls>{})
+           .Read(argument.tensors[Loads::kTensor].lowest, corner[Loads::kForm],
+                 argument.forms[Loads::kForm], count),
+       ...);
+      CK_UNROLL_BOX
+      for (index_t p = 0; p < P; ++p) {
+        Program::Run(Place<false, decltype(inputs), decltype(outputs)>{
+            argument, corner, inputs, outputs, p, 0, p < count, division});
+      }
+      (outputs(Number<Ss>{})
+           .Write(AddressOf<Stores>(argument, corner), argument.forms[Stores::kForm], count),
+       ...);
+      CK_UNROLL_BOX
+      for (index_t f = 0; f < kForms; ++f) corner[f] += argument.forms[f].q_step;
+    }
+  }
+};
+
+template <typename Program>
+__global__ void __launch_bounds__(kBoxProgramBlockSize, Program::kMinBlocks)
+    kernel_box_program(const __grid_constant__ typename Program::Argument argument) {
+  GridwiseBoxProgram<Program>::Run(argument);
+}
+
+}  // namespace ck
