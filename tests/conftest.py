@@ -8,7 +8,7 @@ import pytest
 
 import pyck
 from pyck._runtime import loader
-from support import CUDA, EMULATION, Backend
+from support.backends import CUDA, EMULATION, Backend
 
 # JAX would otherwise take most of the GPU's memory when it starts.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -18,17 +18,14 @@ import sys
 import time
 import traceback
 
-import fuzz_descriptors
-import fuzz_expressions
-import fuzz_protocols
-import fuzz_strides
 import pyck
+from fuzzers import descriptors, expressions, protocols, strides
 
 FUZZERS = {
-    "descriptors": fuzz_descriptors.check_case,
-    "expressions": fuzz_expressions.check_case,
-    "protocols": fuzz_protocols.check_case,
-    "strides": fuzz_strides.check_case,
+    "descriptors": descriptors.check_case,
+    "expressions": expressions.check_case,
+    "protocols": protocols.check_case,
+    "strides": strides.check_case,
 }
 HANG_SECONDS = 300
 MAX_FINDINGS = 10

@@ -1,0 +1,1 @@
+"""The fuzzers that tests/fuzz.py runs."""
