@@ -49,79 +49,85 @@ enum class Gives {
   Any,   ///< the caller's choice
 };
 
-/// X(functor in ck::tensor_operation::array_wise, NumPy's name, operands, their kinds, result)
+/// For which operands the CPU's loop uses vectors. The others divide integers or call the C
+/// library.
+enum class Vectorises { Always, Never, InFloat32, UpTo8Bytes };
+
+/// X(functor in ck::tensor_operation::array_wise, NumPy's name, operands, their kinds, result,
+/// cost, vectorises)
 ///
+/// The cost is about how many simple instructions it takes on 4-byte operands.
 /// An operation's operands have one type, except that the first of Where is a Bool.
-#define PYCK_OPERATIONS(X)                                             \
-  X(Cast, "astype", 1, kAny, Any)                                      \
-  X(SaturatingCast, "astype_saturating", 1, kAny, Any)                 \
-  X(ByteSwap, "byteswap", 1, kAny, Same)                               \
-  X(Where, "where", 3, kAny, Same)                                     \
-  X(Add, "add", 2, kBool | kNumber, Same)                              \
-  X(Subtract, "subtract", 2, kNumber, Same)                            \
-  X(Multiply, "multiply", 2, kBool | kNumber, Same)                    \
-  X(Divide, "divide", 2, kFloat | kComplex, Same)                      \
-  X(FloorDivide, "floor_divide", 2, kReal, Same)                       \
-  X(Remainder, "remainder", 2, kReal, Same)                            \
-  X(Power, "power", 2, kReal, Same)                                    \
-  X(Negative, "negative", 1, kNumber, Same)                            \
-  X(Absolute, "absolute", 1, kBool | kNumber, Part)                    \
-  X(Sign, "sign", 1, kReal, Same)                                      \
-  X(CopySign, "copysign", 2, kFloat, Same)                             \
-  X(Minimum, "minimum", 2, kBool | kReal, Same)                        \
-  X(Maximum, "maximum", 2, kBool | kReal, Same)                        \
-  X(Equal, "equal", 2, kBool | kNumber, Bool)                          \
-  X(NotEqual, "not_equal", 2, kBool | kNumber, Bool)                   \
-  X(Less, "less", 2, kBool | kReal, Bool)                              \
-  X(LessEqual, "less_equal", 2, kBool | kReal, Bool)                   \
-  X(IsNaN, "isnan", 1, kFloat | kComplex, Bool)                        \
-  X(IsInf, "isinf", 1, kFloat | kComplex, Bool)                        \
-  X(IsFinite, "isfinite", 1, kFloat | kComplex, Bool)                  \
-  X(SignBit, "signbit", 1, kFloat, Bool)                               \
-  X(BitwiseAnd, "bitwise_and", 2, kBool | kInteger, Same)              \
-  X(BitwiseOr, "bitwise_or", 2, kBool | kInteger, Same)                \
-  X(BitwiseXor, "bitwise_xor", 2, kBool | kInteger, Same)              \
-  X(Invert, "invert", 1, kBool | kInteger, Same)                       \
-  X(LeftShift, "left_shift", 2, kInteger, Same)                        \
-  X(RightShift, "right_shift", 2, kInteger, Same)                      \
-  X(Conjugate, "conjugate", 1, kComplex, Same)                         \
-  X(Real, "real", 1, kComplex, Part)                                   \
-  X(Imag, "imag", 1, kComplex, Part)                                   \
-  X(Floor, "floor", 1, kFloat, Same)                                   \
-  X(Ceil, "ceil", 1, kFloat, Same)                                     \
-  X(Trunc, "trunc", 1, kFloat, Same)                                   \
-  X(Rint, "rint", 1, kFloat, Same)                                     \
-  X(Sqrt, "sqrt", 1, kFloat, Same)                                     \
-  X(Exp, "exp", 1, kFloat, Same)                                       \
-  X(Exp2, "exp2", 1, kFloat, Same)                                     \
-  X(Expm1, "expm1", 1, kFloat, Same)                                   \
-  X(Log, "log", 1, kFloat, Same)                                       \
-  X(Log2, "log2", 1, kFloat, Same)                                     \
-  X(Log10, "log10", 1, kFloat, Same)                                   \
-  X(Log1p, "log1p", 1, kFloat, Same)                                   \
-  X(Sin, "sin", 1, kFloat, Same)                                       \
-  X(Cos, "cos", 1, kFloat, Same)                                       \
-  X(Tan, "tan", 1, kFloat, Same)                                       \
-  X(ArcSin, "arcsin", 1, kFloat, Same)                                 \
-  X(ArcCos, "arccos", 1, kFloat, Same)                                 \
-  X(ArcTan, "arctan", 1, kFloat, Same)                                 \
-  X(ArcTan2, "arctan2", 2, kFloat, Same)                               \
-  X(Hypot, "hypot", 2, kFloat, Same)                                   \
-  X(SinH, "sinh", 1, kFloat, Same)                                     \
-  X(CosH, "cosh", 1, kFloat, Same)                                     \
-  X(TanH, "tanh", 1, kFloat, Same)                                     \
-  X(ArcSinH, "arcsinh", 1, kFloat, Same)                               \
-  X(ArcCosH, "arccosh", 1, kFloat, Same)                               \
-  X(ArcTanH, "arctanh", 1, kFloat, Same)                               \
-  X(Rsqrt, "rsqrt", 1, kFloat, Same)                                   \
-  X(Erf, "erf", 1, kFloat, Same)                                       \
-  X(Sigmoid, "sigmoid", 1, kFloat, Same)                               \
-  X(Silu, "silu", 1, kFloat, Same)                                     \
-  X(Gelu, "gelu", 1, kFloat, Same)                                     \
-  X(IndexDivide, "index_divide", 2, kIndex, Same)    /* (u, n) */      \
-  X(IndexClamp, "index_clamp", 2, kIndex, Same)      /* (u, length) */ \
-  X(IndexReflect, "index_reflect", 2, kIndex, Same)  /* (u, length) */ \
-  X(IndexInRange, "index_in_range", 2, kIndex, Bool) /* (u, length) */
+#define PYCK_OPERATIONS(X)                                                        \
+  X(Cast, "astype", 1, kAny, Any, 1, Always)                                      \
+  X(SaturatingCast, "astype_saturating", 1, kAny, Any, 1, Always)                 \
+  X(ByteSwap, "byteswap", 1, kAny, Same, 1, Always)                               \
+  X(Where, "where", 3, kAny, Same, 1, Always)                                     \
+  X(Add, "add", 2, kBool | kNumber, Same, 1, Always)                              \
+  X(Subtract, "subtract", 2, kNumber, Same, 1, Always)                            \
+  X(Multiply, "multiply", 2, kBool | kNumber, Same, 1, Always)                    \
+  X(Divide, "divide", 2, kFloat | kComplex, Same, 8, Always)                      \
+  X(FloorDivide, "floor_divide", 2, kReal, Same, 8, Never)                        \
+  X(Remainder, "remainder", 2, kReal, Same, 8, Never)                             \
+  X(Power, "power", 2, kReal, Same, 8, InFloat32)                                 \
+  X(Negative, "negative", 1, kNumber, Same, 1, Always)                            \
+  X(Absolute, "absolute", 1, kBool | kNumber, Part, 1, UpTo8Bytes)                \
+  X(Sign, "sign", 1, kReal, Same, 1, Always)                                      \
+  X(CopySign, "copysign", 2, kFloat, Same, 1, Always)                             \
+  X(Minimum, "minimum", 2, kBool | kReal, Same, 1, Always)                        \
+  X(Maximum, "maximum", 2, kBool | kReal, Same, 1, Always)                        \
+  X(Equal, "equal", 2, kBool | kNumber, Bool, 1, Always)                          \
+  X(NotEqual, "not_equal", 2, kBool | kNumber, Bool, 1, Always)                   \
+  X(Less, "less", 2, kBool | kReal, Bool, 1, Always)                              \
+  X(LessEqual, "less_equal", 2, kBool | kReal, Bool, 1, Always)                   \
+  X(IsNaN, "isnan", 1, kFloat | kComplex, Bool, 1, Always)                        \
+  X(IsInf, "isinf", 1, kFloat | kComplex, Bool, 1, Always)                        \
+  X(IsFinite, "isfinite", 1, kFloat | kComplex, Bool, 1, Always)                  \
+  X(SignBit, "signbit", 1, kFloat, Bool, 1, Always)                               \
+  X(BitwiseAnd, "bitwise_and", 2, kBool | kInteger, Same, 1, Always)              \
+  X(BitwiseOr, "bitwise_or", 2, kBool | kInteger, Same, 1, Always)                \
+  X(BitwiseXor, "bitwise_xor", 2, kBool | kInteger, Same, 1, Always)              \
+  X(Invert, "invert", 1, kBool | kInteger, Same, 1, Always)                       \
+  X(LeftShift, "left_shift", 2, kInteger, Same, 1, Always)                        \
+  X(RightShift, "right_shift", 2, kInteger, Same, 1, Always)                      \
+  X(Conjugate, "conjugate", 1, kComplex, Same, 1, Always)                         \
+  X(Real, "real", 1, kComplex, Part, 1, Always)                                   \
+  X(Imag, "imag", 1, kComplex, Part, 1, Always)                                   \
+  X(Floor, "floor", 1, kFloat, Same, 1, Always)                                   \
+  X(Ceil, "ceil", 1, kFloat, Same, 1, Always)                                     \
+  X(Trunc, "trunc", 1, kFloat, Same, 1, Always)                                   \
+  X(Rint, "rint", 1, kFloat, Same, 1, Always)                                     \
+  X(Sqrt, "sqrt", 1, kFloat, Same, 24, Always)                                    \
+  X(Exp, "exp", 1, kFloat, Same, 24, Always)                                      \
+  X(Exp2, "exp2", 1, kFloat, Same, 24, Always)                                    \
+  X(Expm1, "expm1", 1, kFloat, Same, 24, Always)                                  \
+  X(Log, "log", 1, kFloat, Same, 24, Always)                                      \
+  X(Log2, "log2", 1, kFloat, Same, 24, Always)                                    \
+  X(Log10, "log10", 1, kFloat, Same, 24, Always)                                  \
+  X(Log1p, "log1p", 1, kFloat, Same, 24, Always)                                  \
+  X(Sin, "sin", 1, kFloat, Same, 24, Always)                                      \
+  X(Cos, "cos", 1, kFloat, Same, 24, Always)                                      \
+  X(Tan, "tan", 1, kFloat, Same, 24, Never)                                       \
+  X(ArcSin, "arcsin", 1, kFloat, Same, 24, Never)                                 \
+  X(ArcCos, "arccos", 1, kFloat, Same, 24, Never)                                 \
+  X(ArcTan, "arctan", 1, kFloat, Same, 24, Never)                                 \
+  X(ArcTan2, "arctan2", 2, kFloat, Same, 24, Never)                               \
+  X(Hypot, "hypot", 2, kFloat, Same, 24, InFloat32)                               \
+  X(SinH, "sinh", 1, kFloat, Same, 24, Always)                                    \
+  X(CosH, "cosh", 1, kFloat, Same, 24, Always)                                    \
+  X(TanH, "tanh", 1, kFloat, Same, 24, Always)                                    \
+  X(ArcSinH, "arcsinh", 1, kFloat, Same, 24, Never)                               \
+  X(ArcCosH, "arccosh", 1, kFloat, Same, 24, Never)                               \
+  X(ArcTanH, "arctanh", 1, kFloat, Same, 24, Never)                               \
+  X(Rsqrt, "rsqrt", 1, kFloat, Same, 24, Always)                                  \
+  X(Erf, "erf", 1, kFloat, Same, 24, Always)                                      \
+  X(Sigmoid, "sigmoid", 1, kFloat, Same, 24, Always)                              \
+  X(Silu, "silu", 1, kFloat, Same, 24, Always)                                    \
+  X(Gelu, "gelu", 1, kFloat, Same, 24, Always)                                    \
+  X(IndexDivide, "index_divide", 2, kIndex, Same, 24, Never)    /* (u, n) */      \
+  X(IndexClamp, "index_clamp", 2, kIndex, Same, 24, Always)     /* (u, length) */ \
+  X(IndexReflect, "index_reflect", 2, kIndex, Same, 24, Never)  /* (u, length) */ \
+  X(IndexInRange, "index_in_range", 2, kIndex, Bool, 1, Always) /* (u, length) */
 
 #define PYCK_ENUMERATOR(name, ...) name,
 enum class DataType : std::uint8_t { PYCK_DATA_TYPES(PYCK_ENUMERATOR) };
@@ -141,14 +147,16 @@ struct OperationInfo {
   int operands;
   unsigned kinds;
   Gives gives;
+  int cost;
+  Vectorises vectorises;
 };
 
 #define PYCK_ROW(enumerator, name, type, bytes, kind) DataTypeInfo{name, #type, bytes, kind},
 inline constexpr std::array data_types{PYCK_DATA_TYPES(PYCK_ROW)};
 #undef PYCK_ROW
 
-#define PYCK_ROW(functor, name, operands, kinds, gives) \
-  OperationInfo{#functor, name, operands, kinds, Gives::gives},
+#define PYCK_ROW(functor, name, operands, kinds, gives, cost, vectorises) \
+  OperationInfo{#functor, name, operands, kinds, Gives::gives, cost, Vectorises::vectorises},
 inline constexpr std::array operations{PYCK_OPERATIONS(PYCK_ROW)};
 #undef PYCK_ROW
 
@@ -171,6 +179,13 @@ constexpr bool is_defined(Operation op, DataType operand, DataType result) {
       break;
   }
   return true;
+}
+
+constexpr bool vectorises(Operation op, DataType operand) {
+  const Vectorises when = info(op).vectorises;
+  return when == Vectorises::Always ||
+         (when == Vectorises::InFloat32 && operand == DataType::Float32) ||
+         (when == Vectorises::UpTo8Bytes && info(operand).bytes <= 8);
 }
 
 /// The bytes of one value of any data type, from the front.

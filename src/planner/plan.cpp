@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "planner/gpu/tuning.hpp"
 #include "planner/overlap.hpp"
 #include "planner/target_plans.hpp"
 #include "planner/text.hpp"
@@ -89,7 +90,8 @@ class Key {
 
 std::string Plan::describe() const {
   if (instance == kNothingToDo) return "nothing to move";
-  return backend->target == PYCK_TARGET_CPU ? cpu::describe(instance) : cuda::describe(instance);
+  const auto name = backend->target == PYCK_TARGET_CPU ? cpu::describe : cuda::describe;
+  return name(instance) + (tiling.empty() ? "" : ", " + tiling);
 }
 
 struct Planner::State {
@@ -111,6 +113,7 @@ struct Planner::State {
           (backend->target == PYCK_TARGET_CPU ? cpu::plan : cuda::plan)(layout, machine);
       plan->instance = launch.instance;
       plan->argument = std::move(launch.argument);
+      plan->tiling = std::move(launch.tiling);
       plan->held_bytes += launch.table_bytes;
     } catch (const TooManyTiles&) {
       refuse(problem, "that is too many tiles for one call. Copy it in slices");
@@ -168,6 +171,11 @@ std::shared_ptr<const Plan> Planner::plan(const CopyProblem& problem) {
 const pyck_backend& Planner::backend() const noexcept { return *state_->backend; }
 
 const pyck_machine& Planner::machine() const noexcept { return state_->machine; }
+
+std::span<const Weight> Planner::weights() const noexcept {
+  if (state_->backend->target == PYCK_TARGET_CPU) return cpu::weight::all;
+  return cuda::weight::all;
+}
 
 std::size_t Planner::cached_plans() const noexcept { return state_->newest_first.size(); }
 

@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "backends/backend.h"
 #include "planner/problem.hpp"
+#include "planner/weights.hpp"
 
 namespace pyck {
 
@@ -19,6 +21,7 @@ struct Plan {
   const pyck_backend* backend = nullptr;
   std::int32_t instance = kNothingToDo;
   std::shared_ptr<const void> argument;
+  std::string tiling;
   std::int64_t src_shift = 0;  ///< bytes from the problem's pointers to the instance's
   std::int64_t dst_shift = 0;
   std::int64_t bytes = 0;       ///< written by one run
@@ -31,7 +34,7 @@ struct Plan {
                         static_cast<char*>(dst) + dst_shift, &queue);
   }
 
-  /// The name of the instance.
+  /// The name of the instance, and its tiles.
   std::string describe() const;
 };
 
@@ -52,6 +55,7 @@ class Planner {
 
   const pyck_backend& backend() const noexcept;
   const pyck_machine& machine() const noexcept;
+  std::span<const Weight> weights() const noexcept;  ///< of every planner for this target
   std::size_t cached_plans() const noexcept;
   void forget_plans() noexcept;
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "backends/backend.h"
+#include "planner/cpu/tuning.hpp"
 #include "planner/layout.hpp"
 
 namespace pyck {
@@ -14,15 +15,15 @@ struct Launch {
   std::int32_t instance;
   std::shared_ptr<const void> argument;
   int64_t table_bytes = 0;  ///< that the argument points to
+  std::string tiling = {};  ///< for people; it tells apart the plans for one layout and instance
 };
 
 /// The most bytes that a plan can move: tiles are counted in 31 bits.
 inline constexpr int64_t kMaxBytes = int64_t{1} << 42;
 
 namespace cpu {
-/// A thread must have enough to move to pay for waking it.
 constexpr std::int32_t useful_threads(int64_t bytes) {
-  return std::clamp<int64_t>(bytes / (256 << 10), 1, 1 << 16);
+  return std::clamp<int64_t>(bytes / kBytesPerThread, 1, 1 << 16);
 }
 
 Launch plan(const Layout& layout, const pyck_machine& machine);

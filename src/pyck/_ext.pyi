@@ -11,6 +11,7 @@ from pyck._graph.stages import Stage
 
 __version__: str
 ABI_VERSION: int
+MAX_RANK: int
 DLPACK_VERSION: tuple[int, int]
 
 _Result = TypeVar("_Result")
@@ -110,9 +111,11 @@ class Device:
 
     backend: Backend
     index: int
+    weights: dict[str, float]  # of its target's cost model: see planner/weights.hpp
 
     def plan(self, source: Operand, destination: Operand, /) -> None:
         """Makes or finds the plan for `move`, and touches no memory. For benchmarks."""
+    def describe_plan(self, source: Operand, destination: Operand, /) -> str: ...
     def move(self, source: Operand, destination: Operand, stream: int, /) -> None:
         """Acts as if `source` were read first. Requires: equal shapes and item sizes."""
     def allocate(self, like: Operand, fortran: bool, stream: int, /) -> Operand:

@@ -31,8 +31,6 @@ HOST_ONLY = [
     "ck/platform/device_memory.hpp",
     "ck/platform/launch.hpp",
     "ck/platform/simd*",
-    "ck/tensor_description/dynamic_*",
-    "ck/engine/descriptors/index_range.hpp",
     "ck/tensor_operation/cpu/*",
     "ck/tensor_operation/gpu/device/*",
     "ck_tile/*/load_wave_*",

@@ -53,7 +53,7 @@ class Toolchain:
 
 @pytest.fixture
 def toolchain(tmp_path, monkeypatch):
-    monkeypatch.setattr(kernels, "get_include", lambda: str(tmp_path / "include"))
+    monkeypatch.setattr(loader, "INCLUDE_FOLDER", str(tmp_path / "include"))
     return Toolchain(tmp_path)
 
 

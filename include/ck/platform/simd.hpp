@@ -18,11 +18,6 @@
 
 namespace ck::platform {
 
-inline constexpr index_t kCacheLineBytes = 64;
-
-/// Shuffles are cheap within a lane of this many bytes, and dear across lanes.
-inline constexpr index_t kSimdLaneBytes = 16;
-
 #if defined(__AVX512BW__)
 inline constexpr index_t kSimdBytes = 64;
 #elif defined(__AVX2__)

@@ -136,6 +136,11 @@ namespace platform {
 
 inline constexpr index_t kLanesPerWarp = 32;
 
+inline constexpr index_t kCacheLineBytes = 64;  ///< of a CPU
+
+/// A CPU's shuffles are cheap within a lane of this many bytes, and dear across lanes.
+inline constexpr index_t kSimdLaneBytes = 16;
+
 /// The most blocks that a grid can have along y or z.
 inline constexpr index_t kMaxGridSizeYZ = 65535;
 

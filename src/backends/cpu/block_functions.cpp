@@ -48,21 +48,13 @@ constexpr bool ignores_signedness =
               ops::NotEqual, ops::BitwiseAnd, ops::BitwiseOr, ops::BitwiseXor, ops::Invert,
               ops::LeftShift>;
 
-template <typename Functor, typename T>
-constexpr bool is_scalar =
-    is_one_of<Functor, ops::FloorDivide, ops::Remainder, ops::Tan, ops::ArcSin, ops::ArcCos,
-              ops::ArcTan, ops::ArcTan2, ops::ArcSinH, ops::ArcCosH, ops::ArcTanH, ops::IndexDivide,
-              ops::IndexReflect> ||
-    (is_one_of<Functor, ops::Power, ops::Hypot> && !std::is_same_v<T, float>) ||
-    (std::is_same_v<Functor, ops::Absolute> && std::is_same_v<T, ck::complex128_t>);
-
-template <typename Functor, typename T, typename... Xs>
+template <typename Functor, bool InVectors, typename T, typename... Xs>
 constexpr BlockFunction loop_over() {
   using Result = decltype(Functor::Of(Xs{}...));
   using Y = std::conditional_t<std::is_same_v<Result, bool>, ck::bool8_t, Result>;
   if constexpr (is_one_of<Functor, ops::Sin, ops::Cos>) {
     return sine_loop<Functor, T>;
-  } else if constexpr (is_scalar<Functor, T>) {
+  } else if constexpr (!InVectors) {
     return scalar_loop<Functor, Y, Xs...>;
   } else {
     return vector_loop<Functor, Y, Xs...>;
@@ -70,7 +62,7 @@ constexpr BlockFunction loop_over() {
 }
 
 /// Types that an operation cannot tell apart share one loop.
-template <typename Functor, int Operands, typename T>
+template <typename Functor, int Operands, bool InVectors, typename T>
 constexpr BlockFunction loop_for() {
   constexpr bool only_bits_matter =
       (std::is_same_v<Functor, ops::Where> && sizeof(T) <= 8) ||
@@ -78,11 +70,11 @@ constexpr BlockFunction loop_for() {
       (ignores_signedness<Functor> && std::is_integral_v<T>);
   using X = std::conditional_t<only_bits_matter, unsigned_t<T>, T>;
   if constexpr (Operands == 1) {
-    return loop_over<Functor, X, X>();
+    return loop_over<Functor, InVectors, X, X>();
   } else if constexpr (Operands == 2) {
-    return loop_over<Functor, X, X, X>();
+    return loop_over<Functor, InVectors, X, X, X>();
   } else {
-    return loop_over<Functor, X, ck::bool8_t, X, X>();
+    return loop_over<Functor, InVectors, X, ck::bool8_t, X, X>();
   }
 }
 
@@ -91,7 +83,7 @@ constexpr BlockFunction entry() {
   if constexpr (info(Op).gives == Gives::Any || (info(Op).kinds & info(Type).kind) == 0) {
     return nullptr;
   } else {
-    return loop_for<Functor, info(Op).operands, engine_t<Type>>();
+    return loop_for<Functor, info(Op).operands, vectorises(Op, Type), engine_t<Type>>();
   }
 }
 

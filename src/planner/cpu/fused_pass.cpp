@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "planner/cpu/moves.hpp"
+#include "planner/cpu/tuning.hpp"
 #include "planner/fused/launches.hpp"
 #include "planner/target_plans.hpp"
 #include "planner/text.hpp"
@@ -11,16 +12,8 @@
 namespace pyck::fused {
 namespace {
 
-using cpu::kLine;
+using namespace cpu;
 using Kind = Value::Kind;
-
-// Tuning. A tile's slots share the core's cache, and a block's share its first level.
-constexpr int64_t kTileBytes = 64 << 10;
-constexpr int64_t kMinTileItems = 512;
-constexpr int64_t kBlockBytes = 16 << 10;
-constexpr int64_t kMaxBlockItems = 1024;
-constexpr int64_t kMinBlockItems = 64;
-constexpr int64_t kMaxTilesPerPiece = 4;
 
 // A thread heeds Ctrl-C only between pieces of tiles, so a piece computes at most this many values.
 // That is about 10 ms of the slowest operations.
@@ -42,7 +35,7 @@ Extents choose_tile(const Pass& pass) {
   int64_t bytes_per_item = 0;
   for (const Value& value : pass.values) bytes_per_item += value.has_form() ? value.bytes() : 0;
   const int64_t fitting =
-      std::max(kMinTileItems, kTileBytes / std::max<int64_t>(bytes_per_item, 4));
+      std::max(kMinTileItems, kProgramTileBytes / std::max<int64_t>(bytes_per_item, 4));
   const int64_t brief = std::max(kMinBlockItems, kMaxValuesPerPiece / std::ssize(pass.values));
   const int64_t most = std::min(fitting, brief);
   if (pass.count() <= most) return pass.lengths;
@@ -77,7 +70,7 @@ Extents choose_tile(const Pass& pass) {
 class ProgramBuilder {
  public:
   ProgramBuilder(const Pass& pass, const Extents& tile, const std::vector<Placement>& placements,
-                 bool prefetches, cpu::TableStore& tables)
+                 bool prefetches, TableStore& tables)
       : pass_(pass),
         tile_(tile),
         placements_(placements),
@@ -179,8 +172,7 @@ class ProgramBuilder {
       step.tensor = value.slot;
       step.limit = placements_[value.slot].offsets;
     } else {
-      step.function =
-          cpu::function_number(value.op, pass_.values[operands.back()].type, value.type);
+      step.function = function_number(value.op, pass_.values[operands.back()].type, value.type);
     }
     return step;
   }
@@ -209,7 +201,7 @@ class ProgramBuilder {
            axes.erase(axes.begin())) {
         port.items_per_offset *= axes[0].length;
       }
-      port.offsets = tables_.keep(cpu::offsets_of(axes, &Axis::src));
+      port.offsets = tables_.keep(offsets_of(axes, &Axis::src));
     }
     return port;
   }
@@ -231,9 +223,9 @@ class ProgramBuilder {
       copy.src_strides[copy.rank] = access.writes() ? dense : strided;
       copy.dst_strides[copy.rank++] = access.writes() ? strided : dense;
     }
-    port.transfer = cpu::plan_moves(simplify(copy).axes, port.moves, tables_);
+    port.transfer = plan_moves(simplify(copy).axes, port.moves, tables_);
     if (prefetches_ && 8 * pass_.count_distinct(access.form) > pass_.count()) {
-      port.lines = tables_.keep(cpu::source_lines(layout, tile_));
+      port.lines = tables_.keep(source_lines(layout, tile_));
     }
   }
 
@@ -241,7 +233,7 @@ class ProgramBuilder {
   const Extents& tile_;
   const std::vector<Placement>& placements_;
   const bool prefetches_;
-  cpu::TableStore& tables_;
+  TableStore& tables_;
 };
 
 class CpuLaunch final : public PassLaunch {
@@ -267,7 +259,7 @@ class CpuLaunch final : public PassLaunch {
       const int64_t work = box.work(), values_per_tile = count_of(tile) * box.values.size();
       const bool prefetches = work > planner.machine().core_cache_bytes;
       programs_.push_back({ProgramBuilder(box, tile, placements, prefetches, tables_).build(),
-                           cpu::useful_threads(work),
+                           useful_threads(work),
                            static_cast<std::int32_t>(std::clamp<int64_t>(
                                kMaxValuesPerPiece / values_per_tile, 1, kMaxTilesPerPiece))});
     }
@@ -276,9 +268,9 @@ class CpuLaunch final : public PassLaunch {
   pyck_status run(char* const* arrays, const ScalarValue* scalars,
                   const pyck_queue& queue) const override {
     for (const auto& [program, threads, tiles_per_piece] : programs_) {
-      const cpu::ProgramArgument argument{&program, arrays, scalars, threads, tiles_per_piece};
+      const ProgramArgument argument{&program, arrays, scalars, threads, tiles_per_piece};
       const pyck_status status =
-          backend_.run(cpu::kProgramInstance, &argument, nullptr, nullptr, &queue);
+          backend_.run(kProgramInstance, &argument, nullptr, nullptr, &queue);
       if (status != PYCK_OK) return status;
     }
     return PYCK_OK;
@@ -302,7 +294,7 @@ class CpuLaunch final : public PassLaunch {
 
   const pyck_backend& backend_;
   Extents tile_;
-  cpu::TableStore tables_;
+  TableStore tables_;
   std::vector<Part> programs_;
 };
 

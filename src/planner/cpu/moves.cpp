@@ -5,15 +5,13 @@
 #include <cstring>
 #include <optional>
 
+#include "planner/cpu/tuning.hpp"
 #include "planner/tile.hpp"
 
 namespace pyck::cpu {
 namespace {
 
-constexpr int64_t kLane = 16;
-
-/// From this many sources on, a transposition in halves beats a shuffle.
-constexpr int kSlowShuffleSources = 9;
+constexpr int64_t kLane = ck::platform::kSimdLaneBytes;
 
 using Digits = ck::TileOrigins;
 

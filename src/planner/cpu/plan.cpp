@@ -5,11 +5,10 @@
 #include "planner/cpu/moves.hpp"
 #include "planner/cpu/schedule.hpp"
 #include "planner/target_plans.hpp"
+#include "planner/text.hpp"
 
 namespace pyck::cpu {
 namespace {
-
-constexpr int64_t kPrefetchDistanceBytes = 8 << 10;
 
 /// Routes the destination of `tile` through a dense buffer: returns its runs, and gives `tile` the
 /// buffer's strides. An odd number of lines between runs spreads them over the cache's sets.
@@ -69,7 +68,9 @@ Launch plan(const Layout& layout, const pyck_machine& machine) {
   if (streams) problem.dst_runs = stage(tile, shape.dst, tiler, argument->tables);
   argument->useful_threads = useful_threads(bytes);
   const std::int32_t instance = plan_moves(std::move(tile), problem.moves, argument->tables);
-  return {instance, std::shared_ptr<const Argument>(argument), argument->tables.bytes()};
+  return {instance, std::shared_ptr<const Argument>(argument), argument->tables.bytes(),
+          "tile " + as_tuple(extents) + ", strip " + as_tuple(strip) + ", panel " +
+              as_tuple(panel) + ", band " + as_tuple(band)};
 }
 
 std::string describe(std::int32_t instance) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "planner/cpu/tables.hpp"
+#include "planner/cpu/tuning.hpp"
 #include "planner/shortlist.hpp"
 
 namespace pyck::cpu {
@@ -12,14 +13,6 @@ namespace {
 
 /// Tiles are counted in 31 bits, and their overlaps add to the count.
 constexpr int64_t kMaxTiles = 1 << 29;
-
-// Tuning, which changes speed and never results. Measured on the benchmark suites.
-constexpr int64_t kSingleTileBytes = 16 << 10;
-constexpr int64_t kPanelBytes = 96 << 10;    // at most; two panels stay in the core's cache
-constexpr int64_t kPanelRunBytes = 1 << 10;  // memory serves shorter runs more slowly
-constexpr int64_t kBandRunBytes = 8 << 10;
-constexpr int64_t kWriterSlots = 1024;
-constexpr std::size_t kShortlist = 8;  // of tiles, which bounds the time to plan
 
 /// A box of about `count` times `box`, stretched along the source for as long as `may_take(axis)`.
 template <typename MayTake>
@@ -69,13 +62,11 @@ Schedule make_schedule(const Layout& layout, const Tiler& tiler, const Extents& 
   return {tile, std::move(strip), std::move(panel), std::move(band)};
 }
 
-// The costs are relative times per byte. Their weights come from a fit to timings of random
-// schedules on an AMD EPYC, over permutes of every rank and item size.
-
 /// Each run, and each tile, has a fixed cost; large tiles leave the first-level cache.
 double cost_of(const TileShape& tile) {
-  return 1.15 * tile.repetition + 3.0 / tile.src.bytes + 62.0 / tile.dst.bytes +
-         128.0 / tile.bytes + tile.bytes / 160'000.0;
+  return weight::tile_overlap * tile.repetition + weight::source_run / tile.src.bytes +
+         weight::destination_run / tile.dst.bytes + weight::tile / tile.bytes +
+         weight::tile_size * tile.bytes;
 }
 
 /// Memory serves short source runs slowly, and each break in a destination run that tiles carry on
@@ -95,8 +86,9 @@ double cost_of(const Layout& layout, const Tiler& tiler, const Schedule& schedul
     unbroken[k] = layout.axes[k].length;
 
   const TileShape read = tiler.shape_of(panel);
-  return 1.7 * (repetition - 1) + 6.0 / std::sqrt(read.src.bytes) + read.bytes / 550'000.0 +
-         150.0 / tiler.shape_of(unbroken).dst.bytes;
+  return weight::band_overlap * (repetition - 1) +
+         weight::short_panel_run / std::sqrt(read.src.bytes) + weight::panel_size * read.bytes +
+         weight::destination_break / tiler.shape_of(unbroken).dst.bytes;
 }
 
 }  // namespace
@@ -109,12 +101,11 @@ Schedule choose_schedule(const Layout& layout, const Tiler& tiler) {
   Shortlist<Extents> tiles(kShortlist);
   tiler.for_each_tile(
       {.min_run_bytes = kLine,
-       .min_tile_bytes = std::max(int64_t{2} << 10, layout.bytes() / kMaxTiles),
-       .max_tile_bytes = 48 << 10,
+       .min_tile_bytes = std::max(kMinTileBytes, layout.bytes() / kMaxTiles),
+       .max_tile_bytes = kMaxTileBytes,
        .granule = kLine},
       [&](const Extents& tile, const TileShape& shape) { tiles.offer(cost_of(shape), tile); });
 
-  constexpr double kLowScheduleCost = 0.15;  // Few cost less, and those by little.
   std::optional<Schedule> best;
   double least_cost = 0;
   for (const auto& [tile_cost, tile] : tiles) {

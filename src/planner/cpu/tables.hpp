@@ -9,7 +9,7 @@
 
 namespace pyck::cpu {
 
-inline constexpr int64_t kLine = 64;
+inline constexpr int64_t kLine = ck::platform::kCacheLineBytes;
 
 /// Owns the tables that an argument points to.
 class TableStore {

@@ -5,14 +5,12 @@
 
 #include "backends/cuda/program_instances.hpp"
 #include "planner/fused/launches.hpp"
+#include "planner/gpu/tuning.hpp"
 
 namespace pyck::fused {
 namespace {
 
-constexpr int64_t kShortAxis = 4;
-constexpr int kMaxBoxItems = 128;
-constexpr int64_t kMaxBoxBytes = 512;  // in registers
-constexpr int64_t kMaxBoxWork = 1024;  // in simple instructions, which the compiler must unroll
+using cuda::kMaxBoxBytes, cuda::kMaxBoxItems, cuda::kMaxBoxWork, cuda::kShortAxis;
 
 std::size_t inner_axis(const Value& access) {
   const auto& strides = access.form.strides;
@@ -22,10 +20,8 @@ std::size_t inner_axis(const Value& access) {
 int64_t work_of(const Value& value) {
   if (value.kind == Value::Kind::Gather || value.kind == Value::Kind::Scatter) return 8;
   if (value.kind != Value::Kind::Apply) return 1;
-  const bool divides = value.op == Operation::Divide || value.op == Operation::FloorDivide ||
-                       value.op == Operation::Remainder || value.op == Operation::Power;
-  const bool is_long = value.op >= Operation::Sqrt && value.op != Operation::IndexInRange;
-  return (is_long ? 24 : divides ? 8 : 1) * (value.bytes() >= 8 && (is_long || divides) ? 4 : 1);
+  const int cost = info(value.op).cost;
+  return cost > 1 && value.bytes() >= 8 ? 4 * cost : cost;
 }
 
 /// The bytes of an item of each main access, or of those whose inner axis is `axis`. At least 1.

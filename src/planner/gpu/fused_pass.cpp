@@ -9,6 +9,7 @@
 #include "backends/device_runtime.h"
 #include "planner/fused/launches.hpp"
 #include "planner/gpu/fused_source.hpp"
+#include "planner/gpu/tuning.hpp"
 
 namespace pyck::fused {
 namespace {
@@ -17,9 +18,6 @@ using cuda::ProgramInstance;
 using Kind = Value::Kind;
 
 constexpr std::size_t kMaxArgumentBytes = 32'760;  // CUDA's limit on a kernel's parameters
-
-/// A smaller job that a fixed instance serves slowly is still not worth a compilation.
-constexpr int64_t kMinItemsToCompile = 1 << 20;
 
 /// A kernel's argument, complete but for the caller's addresses and scalars.
 class Argument {
@@ -179,7 +177,7 @@ class CudaLaunch final : public PassLaunch {
   CudaLaunch(Pass pass, const std::vector<Placement>& placements, const Planner& planner)
       : backend_(planner.backend()), box_(choose_box(pass)) {
     const bool suits_fixed = plan_fixed(pass, placements);
-    if (fixed_ && (suits_fixed || pass.count() < kMinItemsToCompile)) return;
+    if (fixed_ && (suits_fixed || pass.count() < cuda::kMinItemsToCompile)) return;
     generated_.emplace(
         pass, box_, [&](const Value& access) { return box_.steps_of(access); }, placements,
         ck::kUnrolledDigits);

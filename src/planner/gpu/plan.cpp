@@ -4,11 +4,12 @@
 
 #include "backends/cuda/instances.hpp"
 #include "planner/gpu/lds/lds_plan.hpp"
+#include "planner/gpu/tuning.hpp"
 
 namespace pyck::cuda {
 namespace {
 
-constexpr int64_t kVectorBytes = 16;
+constexpr int64_t kVectorBytes = ck::kChunkBytes;
 
 /// Whether 32 bits hold every offset, in items, with room for `spare` more.
 bool fits_32_bits(const Layout& layout, int64_t spare) {
@@ -57,7 +58,8 @@ std::optional<Launch> plan_registers(const Layout& layout) {
   const bool fills_tiles =
       4 * along.length >= 3 * round_up(along.length, tile_columns) && down.length * item >= 64;
   // Stores that split sectors cost this kernel more than they cost the shared-memory one.
-  if (!fills_tiles || alignment_of(along.dst | batch.dst | layout.dst_alignment) < 32) return {};
+  if (!fills_tiles || alignment_of(along.dst | batch.dst | layout.dst_alignment) < ck::kSectorBytes)
+    return {};
 
   // Threads past an edge still work out their offsets.
   const int64_t spare =
@@ -80,8 +82,6 @@ std::optional<Launch> plan_registers(const Layout& layout) {
 }  // namespace
 
 Launch plan(const Layout& bytewise, const pyck_machine& machine) {
-  // Below this a launch costs more than the job, and the flat kernel is the quickest to plan.
-  constexpr int64_t kMinTiledBytes = 4 << 10;
   const Layout layout = widen_items(bytewise, kVectorBytes);
   if (layout.bytes() > kMinTiledBytes) {
     if (auto launch = plan_registers(layout)) return *launch;

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck._ext import in_standard_float_mode
-from pyck._graph.node_types import MAX_RANK
+from pyck._ext import MAX_RANK, in_standard_float_mode
 from pyck._runtime.streams import NO_STREAM
 
 _LABELLED_LIBRARIES = ("xarray", "pandas")

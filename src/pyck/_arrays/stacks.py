@@ -8,8 +8,8 @@ import numpy as np
 import pyck
 from pyck import _ext
 from pyck._arrays.array_likes import is_array
-from pyck._ext import Adapter, Node, Operand
-from pyck._graph.node_types import MAX_RANK, Shape, node_type_of
+from pyck._ext import MAX_RANK, Adapter, Node, Operand
+from pyck._graph.node_types import Shape, node_type_of
 from pyck._runtime.streams import LEGACY_DEFAULT
 
 

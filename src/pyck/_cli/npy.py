@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.lib import format as npy_format
 
-from pyck._graph.node_types import MAX_RANK
+from pyck._ext import MAX_RANK
 
 # By version: the size of the field that gives the header's length, and the header's encoding.
 _VERSIONS = {(1, 0): (2, "latin-1"), (2, 0): (4, "latin-1"), (3, 0): (4, "utf-8")}

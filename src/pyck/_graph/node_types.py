@@ -13,7 +13,7 @@ import numpy as np
 
 from pyck import _ext
 from pyck._arrays.dtypes import as_numpy_dtype
-from pyck._ext import Node, Step
+from pyck._ext import MAX_RANK, Node, Step
 from pyck._runtime.caches import CACHE_SIZE, charge, memoised
 
 DType = np.dtype[Any]
@@ -23,7 +23,6 @@ Shape = tuple[int, ...]
 # A "relabel" changes the type of a node but not its value.
 StepKind = Literal["input", "scalar", "apply", "reindex", "broadcast", "relabel"]
 
-MAX_RANK = 64
 MAX_BYTES = 2**62
 
 # About what a type, a field of its dtype, a step or a transform of its stage takes in the caches.

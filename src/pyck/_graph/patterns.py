@@ -6,9 +6,9 @@ import math
 import operator
 from typing import Any
 
-from pyck._ext import Node
+from pyck._ext import MAX_RANK, Node
 from pyck._graph import reindexing
-from pyck._graph.node_types import MAX_RANK, Shape
+from pyck._graph.node_types import Shape
 from pyck._runtime.caches import charge, memoised
 
 # (parts, axes, moved parts, shape): split the array's axes into the parts, permute those by the

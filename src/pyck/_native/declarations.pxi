@@ -3,6 +3,8 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libcpp.memory cimport shared_ptr
+from libcpp.string cimport string
+from libcpp.vector cimport vector
 
 
 cdef extern from *:
@@ -86,18 +88,31 @@ cdef extern from "planner/plan.hpp" namespace "pyck" nogil:
         int64_t src_strides[kMaxRank]
         int64_t dst_strides[kMaxRank]
 
+    cdef cppclass Weight:
+        const char* name
+        double* value
+
+    cdef cppclass Weights "std::span<const pyck::Weight>":
+        size_t size()
+        Weight& operator[](size_t)
+
     cdef cppclass Plan:
         int64_t bytes
+        string describe() except +
         pyck_status run(const void*, void*, const pyck_queue&) const
 
     cdef cppclass Planner:
         Planner(const pyck_backend*, int32_t) except +
         shared_ptr[const Plan] plan(const CopyProblem&) except +
+        Weights weights()
         size_t cached_plans()
         void forget_plans()
 
 
 cdef extern from "planner/overlap.hpp" namespace "pyck" nogil:
+    enum:
+        kMaxAlignment
+
     cdef enum class Overlap:
         SameItems
         Possible

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cuda/instances.hpp"
+#include "planner/text.hpp"
 
 namespace pyck::cuda {
 namespace {
@@ -98,7 +99,11 @@ Launch make_launch(const Problem& problem, const Choice& choice, const BankLayou
   describe_loads(described.src, problem.layout, choice, banks);
   describe_gathers(described.dst, choice, banks);
   described.tiles = order_tiles(problem, *choice.tile);
-  return {row_of({Kernel::Lds, static_cast<int>(choice.tile->item)}), std::move(argument)};
+  return {row_of({Kernel::Lds, static_cast<int>(choice.tile->item)}), std::move(argument), 0,
+          "tile " + as_tuple(lengths_of(choice.tile->axes)) + ", stored in runs of " +
+              std::to_string(choice.pieces.run_bytes) + " bytes and pieces of " +
+              std::to_string(choice.pieces.bytes) + ", by " + std::to_string(choice.threads) +
+              " threads"};
 }
 
 int64_t bytes_of_tables(const Tile& tile, const Pieces& pieces) {

@@ -11,7 +11,6 @@ namespace {
 /// Each block works out a position for each item of a row.
 constexpr int64_t kMaxRowItems = 1024;
 
-constexpr int64_t kLineBytes = 128;
 constexpr double kPageBytes = 2 << 20;
 
 /// What divides the address and the length of every run on one side, up to a line. A tensor whose
@@ -52,7 +51,8 @@ Tile::Tile(const Problem& problem, const Extents& extents, const TileShape& tile
   for (std::size_t k = 0; k < next; ++k)
     between_neighbours = between_neighbours / extents[k] * layout.axes[k].length;
   // The cache is in two halves, which repeat each other, and it holds the destination too.
-  needs_bands = overfetch > 0.08 && between_neighbours > machine.shared_cache_bytes / 5;
+  needs_bands =
+      overfetch > kOverfetchWorthBands && between_neighbours > machine.shared_cache_bytes / 5;
 
   double pages = 1;
   for (const Axis& axis : axes)
@@ -78,7 +78,7 @@ std::optional<Tile> Tile::with_halo(const Problem& problem) const {
 }
 
 std::vector<Pieces> ways_to_store(const Tile& tile) {
-  const int64_t warp_bytes = 32 * ck::items_per_gather(tile.item) * tile.item;
+  const int64_t warp_bytes = kWarp * ck::items_per_gather(tile.item) * tile.item;
   std::vector<Pieces> ways;
   for (std::size_t k = 0; k < tile.axes.size() && tile.shape.dst.spans(k); ++k) {
     const int64_t row = tile.axes[k].dst, run = row * tile.axes[k].length;

@@ -6,11 +6,13 @@
 
 #include "backends/backend.h"
 #include "ck/engine/gpu/gridwise_lds_permute.hpp"
+#include "planner/gpu/tuning.hpp"
 #include "planner/tile.hpp"
 
 namespace pyck::cuda {
 
 inline constexpr int64_t kChunk = ck::kChunkBytes, kSector = ck::kSectorBytes;
+inline constexpr int64_t kWarp = ck::platform::kLanesPerWarp, kLineBytes = 128;
 inline constexpr int64_t kMaxLdsBytes = 48 << 10;  // what any GPU gives a block without being asked
 
 static_assert(kMaxLdsBytes <= ck::kMaxLdsTileBytes);

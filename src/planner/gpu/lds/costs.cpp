@@ -1,6 +1,5 @@
-// The time is a soft maximum of what the memory and the multiprocessors need. The weights come
-// from a fit to timings of random choices on an H200, over permutes of every rank and item
-// size.
+// The time is a soft maximum of what the memory and the multiprocessors need. The weights are in
+// planner/gpu/tuning.hpp.
 #include "planner/gpu/lds/costs.hpp"
 
 #include <algorithm>
@@ -8,9 +7,6 @@
 
 namespace pyck::cuda {
 namespace {
-
-constexpr int64_t kWarp = 32;
-constexpr int64_t kResidentThreads = 1536;
 
 /// What a tile would hold without its halo.
 int64_t own_bytes(const Tile& tile, int64_t bytes) {
@@ -29,18 +25,23 @@ double memory_time(const Choice& choice) {
   const Pieces& pieces = choice.pieces;
   const auto& [bytes, src, dst, src_runs, repetition] = tile.shape;
   const double own = own_bytes(tile, bytes), with_halo = bytes / own;
-  const double repeats = 0.31 * (repetition / with_halo - 1) + 0.167 * (with_halo - 1) +
-                         0.207 * (pieces.runs * pieces.per_run * pieces.bytes / own - 1);
-  const double reads =
-      0.038 * tile.overfetch +
-      (!tile.needs_bands ? 0
-       : src.bytes < 64  ? 0.25
-                         : 0.0134) +
-      (2.0 * (src.bytes % 256 != 0) + 4.6 * (tile.src_alignment < kSector)) / src.bytes;
-  const double per_break = 40 + 4000.0 / pieces.run_bytes;  // Part sectors queue up.
-  const double writes = 1.8 / dst.bytes + per_break * share_with_ends(choice) / pieces.run_bytes +
-                        1.26 * (pieces.bytes % 64 != 0) / pieces.bytes + 0.013 * tile.log_dst_pages;
-  return 1 + repeats + reads + writes + bytes / 630'000.0 + (choice.threads == 128 ? 0.0144 : 0);
+  const double repeats =
+      weight::tile_overlap * (repetition / with_halo - 1) + weight::halo * (with_halo - 1) +
+      weight::unused_piece * (pieces.runs * pieces.per_run * pieces.bytes / own - 1);
+  const double reads = weight::overfetch * tile.overfetch +
+                       (!tile.needs_bands ? 0
+                        : src.bytes < 64  ? weight::banded_short_runs
+                                          : weight::banded) +
+                       (weight::odd_source_run * (src.bytes % 256 != 0) +
+                        weight::misaligned_source_run * (tile.src_alignment < kSector)) /
+                           src.bytes;
+  const double per_break = weight::part_sector + weight::close_part_sectors / pieces.run_bytes;
+  const double writes = weight::destination_run / dst.bytes +
+                        per_break * share_with_ends(choice) / pieces.run_bytes +
+                        weight::odd_piece * (pieces.bytes % 64 != 0) / pieces.bytes +
+                        weight::pages * tile.log_dst_pages;
+  return 1 + repeats + reads + writes + weight::tile_size * bytes +
+         (choice.threads == 128 ? weight::small_block : 0);
 }
 
 double multiprocessor_time(const pyck_machine& machine, const Choice& choice, int64_t lds_bytes,
@@ -54,12 +55,15 @@ double multiprocessor_time(const pyck_machine& machine, const Choice& choice, in
                                              kResidentThreads / choice.threads);
 
   const double tables =
-      1.6 * warps + (1.0 * pieces.tabled_bytes() / tile.item + 1.33 * count) / kWarp;
-  const double gather =
-      0.09 + 0.039 * std::max(conflicts - 2, 0.0) + (pieces.start_rows() ? 0 : 0.0077 * width);
-  const double stores =
-      passes * warps * width * gather + 0.75 * share_with_ends(choice) * pieces.runs / tile.item;
-  const double waiting = (159 + 0.32 * passes * width * conflicts) / blocks;
+      weight::warp * warps +
+      (weight::tabled_item * pieces.tabled_bytes() / tile.item + weight::tabled_piece * count) /
+          kWarp;
+  const double gather = weight::gather + weight::gather_conflict * std::max(conflicts - 2, 0.0) +
+                        (pieces.start_rows() ? 0 : weight::gather_within_row * width);
+  const double stores = passes * warps * width * gather +
+                        weight::run_end * share_with_ends(choice) * pieces.runs / tile.item;
+  const double waiting =
+      (weight::block_latency + weight::conflict_latency * passes * width * conflicts) / blocks;
   return (tables + stores + waiting) * 128 * tile.shape.repetition / tile.shape.bytes;
 }
 
@@ -74,8 +78,9 @@ double estimate_time(const pyck_machine& machine, const Choice& choice, int64_t 
 
 double guess_conflicts(const Tile& tile, const Pieces& pieces) {
   // At worst, each lane of a piece reads the same place in another chunk.
-  const double lanes = std::min<int64_t>(pieces.bytes, 128) / std::max<int64_t>(tile.item, 4);
-  return 1 + 0.7 * std::max(lanes / 8 - 1, 0.0);
+  const double lanes =
+      std::min<int64_t>(pieces.bytes, kLineBytes) / std::max<int64_t>(tile.item, 4);
+  return 1 + weight::guessed_conflicts * std::max(lanes / 8 - 1, 0.0);
 }
 
 double guess_time(const pyck_machine& machine, const Tile& tile) {

@@ -63,9 +63,6 @@ void for_each_tile(const Problem& problem, Visit visit) {
 }  // namespace
 
 std::optional<Launch> plan_lds(const Layout& layout, const pyck_machine& machine) {
-  // Only the most promising tiles are worth cutting into pieces, and few of those laying out.
-  constexpr std::size_t kShortlist = 6;
-  constexpr int kMaxLayouts = 5;
   const Problem problem{layout, Tiler(layout), machine};
   Shortlist<Tile> tiles(kShortlist);
   for_each_tile(problem, [&](const Tile& tile) {

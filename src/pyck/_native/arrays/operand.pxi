@@ -10,6 +10,8 @@ cdef extern from "Python.h":
     Py_ssize_t clamped_index "PyNumber_AsSsize_t"(object, PyObject*) except? -1
 
 
+MAX_RANK = kMaxRank
+
 cdef double ADDRESS_SPACE_BYTES = 2.0**56
 
 

@@ -331,7 +331,8 @@ cdef class Graph:
         words.assign(self.structure.begin(), self.structure.end())
         words.push_back(-1 - <int64_t><void*>device)
         for operand in operands:
-            words.push_back(operand.data % 32 + 32 * (operand.device is None) + 64 * operand.rank)
+            words.push_back(operand.data % kMaxAlignment)
+            words.push_back(2 * operand.rank + (operand.device is None))
             for axis in range(operand.rank):
                 words.push_back(operand.lengths[axis])
                 words.push_back(operand.byte_strides[axis])

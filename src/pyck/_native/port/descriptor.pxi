@@ -1,7 +1,6 @@
 # The run-time descriptor. Python states a stage as links: (kind, parameters, lower, upper).
 
 from libcpp.memory cimport unique_ptr
-from libcpp.vector cimport vector
 
 
 cdef extern from "ck/engine/descriptors/dynamic_descriptor.hpp" namespace "ck" nogil:

@@ -67,6 +67,23 @@ cdef class Device:
         state_problem(&problem, source, destination)
         self.planner.plan(problem)
 
+    def describe_plan(self, Operand source not None, Operand destination not None):
+        cdef CopyProblem problem
+        state_problem(&problem, source, destination)
+        return self.planner.plan(problem).get().describe().decode()
+
+    @property
+    def weights(self):
+        cdef Weights table = self.planner.weights()
+        return {table[k].name.decode(): table[k].value[0] for k in range(table.size())}
+
+    @weights.setter
+    def weights(self, values):
+        cdef Weights table = self.planner.weights()
+        for k in range(table.size()):
+            table[k].value[0] = values[table[k].name.decode()]
+        drop_caches()
+
     cpdef move(self, Operand source, Operand destination, uintptr_t stream):
         cdef CopyProblem problem
         cdef shared_ptr[const Plan] plan

@@ -2,7 +2,6 @@
 
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
-from libcpp.string cimport string
 
 
 cdef extern from "backends/operations.hpp" namespace "pyck" nogil:

@@ -1,0 +1,50 @@
+// The CPU's tuning. It changes speed, and never results.
+#pragma once
+
+#include <cstdint>
+
+#include "planner/weights.hpp"
+
+namespace pyck::cpu {
+
+/// A schedule's time for a byte is the sum of these weights, each times its term. Fitted on an AMD
+/// EPYC, over permutes of every rank and item size.
+// clang-format off
+#define PYCK_CPU_WEIGHTS(X) \
+  X(tile_overlap, 1.15)         /* the times that tiles move each byte, on average */ \
+  X(source_run, 3.0)            /* a tile's source runs, for each byte */ \
+  X(destination_run, 62.0)      /* its destination runs, for each byte */ \
+  X(tile, 128.0)                /* tiles, for each byte */ \
+  X(tile_size, 6.25e-06)        /* a tile's bytes: large ones leave the first-level cache */ \
+  X(band_overlap, 1.7)          /* the repeats that strips, panels and bands add */ \
+  X(short_panel_run, 6.0)       /* 1 / sqrt(bytes of a panel's source run) */ \
+  X(panel_size, 1.818182e-06)   /* a panel's bytes */ \
+  X(destination_break, 150.0)   /* breaks in the destination, each of which leaves two part lines */
+// clang-format on
+PYCK_DEFINE_WEIGHTS(PYCK_CPU_WEIGHTS)
+
+/// A thread must have this much to move to pay for waking it.
+inline constexpr std::int64_t kBytesPerThread = 256 << 10;
+
+// Permutes.
+inline constexpr std::int64_t kSingleTileBytes = 16 << 10;  // a job up to this size is one tile
+inline constexpr std::int64_t kMinTileBytes = 2 << 10;
+inline constexpr std::int64_t kMaxTileBytes = 48 << 10;
+inline constexpr std::int64_t kPanelBytes = 96 << 10;    // at most; two stay in the core's cache
+inline constexpr std::int64_t kPanelRunBytes = 1 << 10;  // memory serves shorter runs more slowly
+inline constexpr std::int64_t kBandRunBytes = 8 << 10;
+inline constexpr std::int64_t kWriterSlots = 1024;  // the destination runs that a band keeps open
+inline constexpr std::int64_t kPrefetchDistanceBytes = 8 << 10;
+inline constexpr std::size_t kShortlist = 8;      // of tiles, which bounds the time to plan
+inline constexpr double kLowScheduleCost = 0.15;  // few schedules cost less, and those by little
+inline constexpr int kSlowShuffleSources = 9;     // from here on, transposing in halves is faster
+
+// Expressions. A tile's slots share the core's cache, and a block's share its first level.
+inline constexpr std::int64_t kProgramTileBytes = 64 << 10;
+inline constexpr std::int64_t kMinTileItems = 512;
+inline constexpr std::int64_t kBlockBytes = 16 << 10;
+inline constexpr std::int64_t kMaxBlockItems = 1024;
+inline constexpr std::int64_t kMinBlockItems = 64;
+inline constexpr std::int64_t kMaxTilesPerPiece = 4;
+
+}  // namespace pyck::cpu

@@ -1,0 +1,59 @@
+// The GPU's tuning. It changes speed, and never results.
+#pragma once
+
+#include <cstdint>
+
+#include "planner/weights.hpp"
+
+namespace pyck::cuda {
+
+/// The weights of lds/costs.cpp, fitted on an H200, over permutes of every rank and item size. The
+/// first group gives the memory's time, where a plain copy takes 1. The second gives the time of
+/// the multiprocessors, in units in which a copy moves 128 bytes.
+// clang-format off
+#define PYCK_GPU_WEIGHTS(X) \
+  X(tile_overlap, 0.31)         /* bytes that are moved again, where edge tiles overlap */ \
+  X(halo, 0.167)                /* bytes that are read again, in halos */ \
+  X(unused_piece, 0.207)        /* bytes of pieces that lie past the end of their run */ \
+  X(overfetch, 0.038)           /* bytes of a source run's lines that are its neighbours' */ \
+  X(banded_short_runs, 0.25)    /* taking tiles in bands, with source runs under 64 bytes */ \
+  X(banded, 0.0134)             /* taking tiles in bands, with longer ones */ \
+  X(odd_source_run, 2.0)        /* a source run that is no multiple of 256 bytes */ \
+  X(misaligned_source_run, 4.6) /* one that starts within a sector */ \
+  X(destination_run, 1.8)       /* a destination run */ \
+  X(part_sector, 40.0)          /* one that ends within a sector */ \
+  X(close_part_sectors, 4000.0) /* more for that, over its bytes: such stores wait on each other */ \
+  X(odd_piece, 1.26)            /* a piece that is no multiple of 64 bytes */ \
+  X(pages, 0.013)               /* the logarithm of the pages that a tile writes to */ \
+  X(tile_size, 1.587302e-06)    /* a tile's bytes */ \
+  X(small_block, 0.0144)        /* blocks of 128 threads */ \
+                                \
+  X(warp, 1.6)                  /* starting a warp */ \
+  X(tabled_item, 1.0)           /* an entry of the table of positions, shared among a warp */ \
+  X(tabled_piece, 1.33)         /* an entry of the table of pieces, likewise */ \
+  X(gather, 0.09)               /* a warp's read of shared memory */ \
+  X(gather_conflict, 0.039)     /* more for each bank conflict past two */ \
+  X(gather_within_row, 0.0077)  /* more for each item, if pieces start within rows */ \
+  X(run_end, 0.75)              /* storing the ends of a run item by item */ \
+  X(block_latency, 159.0)       /* a block's wait for its loads, shared among resident blocks */ \
+  X(conflict_latency, 0.32)     /* more for each conflicting read */ \
+  X(guessed_conflicts, 0.7)     /* the share of the worst conflicts that is expected before layout */
+// clang-format on
+PYCK_DEFINE_WEIGHTS(PYCK_GPU_WEIGHTS)
+
+// Permutes.
+inline constexpr std::int64_t kMinTiledBytes = 4 << 10;  // a smaller job costs less than its launch
+inline constexpr std::int64_t kResidentThreads = 1536;   // on one multiprocessor
+inline constexpr double kOverfetchWorthBands = 0.08;
+inline constexpr std::size_t kShortlist = 6;  // of tiles that are worth cutting into pieces
+inline constexpr int kMaxLayouts = 5;         // of those that are worth laying out in banks
+
+// Expressions.
+inline constexpr std::int64_t kShortAxis =
+    4;  // a thread takes the whole of an axis up to this long
+inline constexpr int kMaxBoxItems = 128;
+inline constexpr std::int64_t kMaxBoxBytes = 512;  // in registers
+inline constexpr std::int64_t kMaxBoxWork = 1024;  // in simple instructions, all of them unrolled
+inline constexpr std::int64_t kMinItemsToCompile = 1 << 20;  // where a fixed instance could serve
+
+}  // namespace pyck::cuda
