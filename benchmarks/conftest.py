@@ -186,9 +186,11 @@ def device(pytestconfig: pytest.Config, request: pytest.FixtureRequest) -> Devic
     if any(item.path.name == "test_sizes.py" for item in request.session.items):
         cases += [case for kind in SWEEPS for case in sweep(kind, options.scale)]
     device = DEVICES[options.device](max((case.nbytes for case in cases), default=1))
-    if (earlier := stash[_RESULTS].hardware) not in ("", device.hardware):
+    earlier = stash[_RESULTS].hardware
+    # The figures of calls name their own hardware.
+    if earlier not in ("", device.hardware) and set(stash[_SUITES]) != {"calls"}:
         pytest.exit(f"{options.results} is from {earlier}, but this is {device.hardware}", 4)
-    stash[_RESULTS].hardware = device.hardware
+    stash[_RESULTS].hardware = earlier or device.hardware
     if options.compile_cores:
         compared = [case for case in stash[_CASES] if case in cases and not _is_fresh(case)]
         precompile(stash[_CONTENDERS], compared, device.name, options.compile_cores)
@@ -320,6 +322,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         "where a peer is faster": tables.loss_table(tables.losses(results)),
         "sizes": tables.size_table(results),
         "calls": tables.call_table(results),
+        "small calls: speed-up over the library": tables.small_table(results),
         f"{COPY} time / job time: geometric mean / worst case": tables.suite_table(results),
     }
     texts = {title: "\n".join(lines) for title, lines in config.stash.get(_SECTIONS, {}).items()}

@@ -74,11 +74,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", choices=DEVICES, default="cpu")
     parser.add_argument("--seconds", type=float, default=600, help="how long to search")
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
     training = [case for k in range(2) for case in load_suite("random", options.seed + k)]
-    fresh = load_suite("random", options.seed + 2)
+    fresh = load_suite("random", random.randrange(1000, 10000))
     device = DEVICES[options.device](max(case.nbytes for case in training + fresh))
     planner = loader.cpu() if options.device == "cpu" else loader.cuda().device(0)
     watch, present = Stopwatch(device, planner), planner.weights

@@ -27,6 +27,7 @@ from results import (
     port_table,
     ratios_of,
     size_table,
+    small_table,
     suite_table,
 )
 
@@ -63,7 +64,13 @@ def render(root: Path, by_device: dict[str, Results]) -> None:
         begin, name, end = match.groups()
         if name == "headline":
             return f"{begin}{as_markdown(_headline(by_device))}\n{end}"
-        texts = ((each.hardware, _PARTS[name](device, each)) for device, each in by_device.items())
+        texts = [
+            (
+                each.calls_hardware if name in ("calls", "small") else each.hardware,
+                _PARTS[name](device, each),
+            )
+            for device, each in by_device.items()
+        ]
         body = "\n\n".join(f"### {hardware}\n\n{text}" for hardware, text in texts if text)
         return f"{begin}{body or 'Not measured.'}\n{end}"
 
@@ -128,6 +135,7 @@ _PARTS: dict[str, Callable[[str, Results], str]] = {
     "fused": lambda _, results: _markdown(case_table(results.suites().get("fused", []))),
     "sizes": lambda _, results: _markdown(size_table(results)),
     "port": _port,
+    "small": lambda _, results: _markdown(small_table(results)),
     "calls": lambda _, results: _markdown(call_table(results)),
 }
 

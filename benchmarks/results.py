@@ -18,6 +18,7 @@ FRESH = "random, seed "  # The seed follows.
 # A little under 64 MiB and 4 KiB, since odd lengths miss the round sizes.
 PAST_THE_CACHE = 66_000_000
 AHEAD_FROM = 3900  # From this size on, pyck should not be behind the peer of the sizes suite.
+SMALL_BYTES = 4096
 
 Row = dict[str, Any]
 Table = list[list[str]]
@@ -25,13 +26,14 @@ Table = list[list[str]]
 
 @dataclass
 class Results:
-    """Four lists of rows, with these keys.
+    """Five lists of rows, with these keys.
 
     cases: suite, case, what, gb_per_s of its copy, and ratios: copy time / time, by contender.
         The ratio of a contender that cannot do the case is None.
     port: the same for the port's kernels, with the `size` that the case was drawn for.
     sizes: kind, mode, bytes, and seconds by contender.
     calls: call, seconds, baseline and baseline_seconds.
+    small: library, job, and for each way to call pyck its speed-up and the size from which it pays.
     """
 
     hardware: str = ""
@@ -42,7 +44,9 @@ class Results:
     port_seed: int = 0
     port: list[Row] = field(default_factory=list)
     sizes: list[Row] = field(default_factory=list)
+    calls_hardware: str = ""  # of the next two, which say more of the host than of the device
     calls: list[Row] = field(default_factory=list)
+    small: list[Row] = field(default_factory=list)
 
     @classmethod
     def load(cls, path: Path) -> "Results":
@@ -82,6 +86,16 @@ class Results:
             baseline=baseline,
             baseline_seconds=_rounded(baseline_seconds),
         )
+
+    def add_small(self, library: str, job: str, way: str, speed_ups: dict[int, float]) -> None:
+        """`speed_ups` are over the library's own operators, by the bytes of the first input."""
+        sizes = sorted(speed_ups)
+        behind = [k for k, size in enumerate(sizes) if speed_ups[size] < 1]
+        first = behind[-1] + 1 if behind else 0
+        _row(self.small, library=library, job=job)[way] = {
+            "speed_up": _rounded(speed_ups[min(sizes, key=lambda size: abs(size - SMALL_BYTES))]),
+            "pays_from": sizes[first] if first < len(sizes) else None,
+        }
 
     def suites(self) -> dict[str, list[Row]]:
         rows = sorted(self.cases, key=lambda row: row["suite"] == "fused")
@@ -208,6 +222,23 @@ def call_table(results: Results) -> Table:
         own, other = row["seconds"], row["baseline_seconds"]
         cells = format_time(own), row["baseline"], format_time(other), f"{own / other:,.2f}"
         table.append([row["call"], *cells])
+    return table
+
+
+def small_table(results: Results) -> Table:
+    """A line for each job, and one for the geometric mean of each library."""
+    ways = ("jit", "fuse")
+    table = [["Arrays", "Job", *(f"`{way}`{what}" for what in ("", " pays from") for way in ways)]]
+    for library, rows in _grouped(results.small, lambda row: row["library"]).items():
+        for row in rows:
+            sizes = (row[way]["pays_from"] for way in ways)
+            cells = [f"{row[way]['speed_up']:.2f}" for way in ways]
+            cells += ["not by 4 MiB" if size is None else format_size(size) for size in sizes]
+            table.append([library, row["job"], *cells])
+        means = (statistics.geometric_mean(row[way]["speed_up"] for row in rows) for way in ways)
+        table.append(
+            [library, "**geometric mean**", *(f"**{mean:.2f}**" for mean in means), "", ""]
+        )
     return table
 
 

@@ -1,19 +1,22 @@
 """The cost of a call, of a plan and of the import, each beside a baseline."""
 
+import itertools
 import json
 import os
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
 
 import pyck
 from cases import SUITES, load_suite
-from fused_jobs import JOBS, torch
+from fused_jobs import torch
 from pyck import _ext
 from pyck._runtime import loader
+from small_jobs import SMALL_JOBS
 from timing import best_seconds
 
 _ROUNDS = 30  # Each lasts a few milliseconds.
@@ -47,6 +50,12 @@ print(json.dumps(seconds))
 """
 
 
+@pytest.fixture(autouse=True)
+def _name_the_hardware(device, results):
+    if results.calls_hardware != device.hardware:
+        results.calls_hardware, results.calls, results.small = device.hardware, [], []
+
+
 @pytest.fixture
 def compare(device, results):
     def add(name, job, baseline, baseline_job):
@@ -78,19 +87,46 @@ def test_tiny_permute(compare, place):
     compare(f"8 x 8 `permute`, {library}", lambda: pyck.permute(x, (1, 0)), *baseline)
 
 
-def test_tiny_image_ingest(compare, place):
+@pytest.mark.parametrize("name", SMALL_JOBS)
+def test_small_job(device, results, place, name):
     library, convert = place
-    job, rng = JOBS["image_ingest"], np.random.default_rng(0)
-    values = [rng.integers(256, size=(1, 8, 8, 3), dtype=np.uint8), *rng.random((2, 3), np.float32)]
-    x, mean, std = map(convert, values)
-    assert np.array_equal(pyck.to_numpy(job.pyck(x, mean, std)), job.numpy(*values))
-    eager = job.numpy if library == "NumPy" else job.torch
+    if library == "NumPy" and device.name != "cpu":
+        pytest.skip("NumPy's arrays are measured with the CPU")
+    job, speed_ups = SMALL_JOBS[name], {"jit": {}, "fuse": {}}
+    own = job.numpy if library == "NumPy" else job.torch
+    ways = {"jit": job.verb or pyck.jit(job.on_views), "fuse": job.verb or pyck.fuse(job.on_views)}
+    for side in (8, 16, 32, 64, 128, 256, 512, 1024):
+        values = job.inputs(np.random.default_rng(side), side)
+        arrays = list(map(convert, values))
+        for function in ways.values():
+            result, expected = pyck.to_numpy(function(*arrays)), job.numpy(*values)
+            np.testing.assert_allclose(result, expected, rtol=1e-6, strict=True)
+        calls = {way: partial(function, *arrays) for way, function in {**ways, "own": own}.items()}
+        seconds = best_seconds(device, calls, _ROUNDS)
+        for way in ways:
+            speed_ups[way][values[0].nbytes] = seconds["own"] / seconds[way]
+    for way in ways:
+        results.add_small(library, name, way, speed_ups[way])
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_warm_jit(compare, place, count):
+    library, convert = place
+    arrays = [convert(x) for x in np.random.default_rng(0).random((count, 8, 8), np.float32)]
+    function, x = pyck.jit(lambda first, *others: sum(others, first.T)), arrays[0]
     compare(
-        f"8 x 8 `image_ingest`, {library}",
-        lambda: job.pyck(x, mean, std),
-        "the library's own operators",
-        lambda: eager(x, mean, std),
+        f"`jit` of {count} 8 x 8 array{'s' * (count > 1)}, {library}",
+        lambda: function(*arrays),
+        "`permute` of one",
+        lambda: pyck.permute(x, (1, 0)),
     )
+
+
+def test_jit_miss(compare):
+    x, numbers = np.ones((8, 8), np.float32), itertools.count()
+    jitted, fused = (decorator(lambda a, n: a * n + a.T) for decorator in (pyck.jit, pyck.fuse))
+    jobs = (lambda: jitted(x, next(numbers))), (lambda: fused(x, next(numbers)))
+    compare("`jit` with a new number at each call", jobs[0], "`fuse`", jobs[1])
 
 
 def test_planning(device, results, rounds):

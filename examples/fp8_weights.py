@@ -14,7 +14,7 @@ def with_numpy(weights: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.n
     return small, small.T.copy()
 
 
-@pyck.fuse  # Reads the weights once for both results. On a GPU, the scale can stay there too.
+@pyck.jit  # Reads the weights once for both results. On a GPU, the scale can stay there too.
 def with_pyck(weights: Any, scale: Any) -> tuple[Any, Any]:
     small = (weights * scale).astype(float8_e4m3fn, saturate=True)
     return small, small.T

@@ -16,7 +16,7 @@ def with_numpy(images: np.ndarray) -> np.ndarray:
     return patches.transpose(0, 1, 2, 4, 5, 3).reshape(-1, 9 * images.shape[3])
 
 
-@pyck.fuse  # The padded images are never stored.
+@pyck.jit  # The padded images are never stored.
 def with_pyck(images: Any) -> Any:
     patches = images.pad(PADDING).windows((3, 3), axis=(1, 2))
     return patches.rearrange("n h w c i j -> (n h w) (i j c)")

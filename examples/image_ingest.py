@@ -13,7 +13,7 @@ def with_numpy(images: np.ndarray, mean: np.ndarray, std: np.ndarray) -> np.ndar
     return normalised.transpose(0, 3, 1, 2).astype("float16", order="C")
 
 
-@pyck.fuse  # One pass and no temporaries. It takes torch, CuPy and JAX arrays too.
+@pyck.jit  # One pass and no temporaries. It takes torch, CuPy and JAX arrays too.
 def with_pyck(images: Any, mean: Any, std: Any) -> Any:
     normalised = (images.astype("float32") / 255 - mean) / std
     return normalised.permute(0, 3, 1, 2).astype("float16")

@@ -21,6 +21,7 @@ MODULES = (pyck, pyck.ops, ck, ck_tile)
 # Functions make these, so their constructors are private.
 MADE_BY_FUNCTIONS = (
     pyck.DeviceArray,
+    pyck.View,
     ck.TensorCoordinate,
     ck.TensorCoordinateStep,
     ck.TensorDescriptor,

@@ -22,5 +22,7 @@ endif()
 target_compile_definitions(
   _ext PRIVATE PYCK_VERSION="${SKBUILD_PROJECT_VERSION_FULL}"
                NPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION NPY_TARGET_VERSION=NPY_2_0_API_VERSION)
+# The limited API makes a call of every reference count, and this saves each a jump.
+target_compile_options(_ext PRIVATE -fno-plt)
 target_link_libraries(_ext PRIVATE pyck_planner pyck_common)
 install(TARGETS _ext LIBRARY DESTINATION pyck)

@@ -1,4 +1,26 @@
-"""Moves tensors between layouts at the speed of a plain copy, on the CPU and on CUDA."""
+"""Array code in one pass over memory, at about the speed of a plain copy, on the CPU and on CUDA.
+
+    import numpy as np
+    import pyck
+
+    images = np.zeros((64, 224, 224, 3), np.uint8)
+    planes = pyck.permute(images, (0, 3, 1, 2))
+
+    @pyck.jit
+    def normalise(images, mean, std):
+        return ((images.astype("float32") / 255 - mean) / std).permute(0, 3, 1, 2)
+
+    batch = normalise(images, np.float32([0.5, 0.5, 0.4]), np.float32([0.2, 0.2, 0.3]))
+
+NumPy, torch, CuPy and JAX arrays go in, and the same kind comes out.
+
+    permute, copy, rearrange, elementwise    one move or operation
+    jit, fuse                                a whole function in one pass
+    view, View, evaluate                     the same, an expression at a time
+    explain                                  what a call would do, and what would make it slow
+    ops                                      relu, gelu and the others that NumPy lacks
+    ck, ck_tile                              Composable Kernel's API
+"""
 
 # Before the extension, which Cython lets crash if Ctrl-C interrupts an import of its own.
 import numpy as _numpy  # noqa: F401
@@ -6,14 +28,19 @@ import numpy as _numpy  # noqa: F401
 from pyck import ops
 from pyck._arrays.device_array import DeviceArray
 from pyck._config import available_backends, get_include, show_config
+from pyck._elementwise import elementwise
+from pyck._explain import explain
 from pyck._ext import __version__
-from pyck._fusion import elementwise, evaluate, explain, fuse, view
-from pyck._runtime import thread_limits
+from pyck._fusion import evaluate, fuse, view
+from pyck._jit import jit
+from pyck._runtime import thread_limits as _thread_limits
 from pyck._runtime.thread_count import get_num_threads, set_num_threads
 from pyck._verbs import copy, permute, rearrange, to_device, to_numpy
+from pyck._views.view import View
 
 __all__ = [
     "DeviceArray",
+    "View",
     "__version__",
     "available_backends",
     "copy",
@@ -23,6 +50,7 @@ __all__ = [
     "fuse",
     "get_include",
     "get_num_threads",
+    "jit",
     "ops",
     "permute",
     "rearrange",
@@ -33,7 +61,7 @@ __all__ = [
     "view",
 ]
 
-thread_limits.register_now_or_on_import()
+_thread_limits.register_now_or_on_import()
 
 
 def __getattr__(name: str) -> object:

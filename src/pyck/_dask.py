@@ -7,29 +7,37 @@ from typing import Any
 
 import numpy as np
 
-import pyck
 from pyck import _ext
 from pyck._arrays import array_likes
 from pyck._graph.patterns import rearrangement_for
 from pyck._runtime import thread_count
 
+# The function of pyck that is to run on each chunk.
+Verb = Callable[..., Any]
 
-def permute(x: Any, axes: Any, out: Any, dtype: Any, stream: Any) -> Any:
+
+def permute(verb: Verb, x: Any, axes: Any, out: Any, dtype: Any, stream: Any) -> Any:
     _refuse(out, stream)
     known = tuple(0 if math.isnan(length) else length for length in x.shape)
     order = _ext.permutation(known, axes)
-    function = functools.partial(pyck.permute, axes=order, dtype=dtype)
+    function = functools.partial(verb, axes=order, dtype=dtype)
     return _on_chunks("permute", function, order, [x])
 
 
-def copy(x: Any, out: Any, dtype: Any, order: Any, stream: Any) -> Any:
+def copy(verb: Verb, x: Any, order: Any, out: Any, dtype: Any, stream: Any) -> Any:
     _refuse(out, stream)
-    function = functools.partial(pyck.copy, dtype=dtype, order=order)
+    function = functools.partial(verb, dtype=dtype, order=order)
     return _on_chunks("copy", function, range(x.ndim), [x])
 
 
 def rearrange(
-    x: Any, pattern: str, lengths: dict[str, Any], out: Any, dtype: Any, stream: Any
+    permute_verb: Verb,
+    x: Any,
+    pattern: str,
+    lengths: dict[str, Any],
+    out: Any,
+    dtype: Any,
+    stream: Any,
 ) -> Any:
     """Dask splits and merges the axes, which may rechunk, and pyck permutes between the two."""
     import dask.array
@@ -42,12 +50,16 @@ def rearrange(
         )
     parts, axes, _, shape = rearrangement_for(pattern, x.shape, lengths)
     if x.size == 0:
-        return dask.array.empty_like(copy(x, None, dtype, "C", None), shape=shape, chunks=-1)
+        return dask.array.empty_like(
+            permute(permute_verb, x, None, None, dtype, None), shape=shape, chunks=-1
+        )
     split = _without_empty_chunks(x).reshape(parts)
-    return permute(split, axes, None, dtype, None).reshape(shape)
+    return permute(permute_verb, split, axes, None, dtype, None).reshape(shape)
 
 
-def elementwise(op: Any, inputs: Sequence[Any], out: Any, dtype: Any, stream: Any) -> Any:
+def elementwise(
+    verb: Verb, op: Any, inputs: Sequence[Any], out: Any, dtype: Any, stream: Any
+) -> Any:
     _refuse(out, stream)
     # Scalars travel inside the function, where Python's numbers stay weak.
     is_scalar = [isinstance(each, (int, float, complex, np.generic)) for each in inputs]
@@ -59,7 +71,7 @@ def elementwise(op: Any, inputs: Sequence[Any], out: Any, dtype: Any, stream: An
         if sum(length != 1 and not math.isnan(length) for length in lengths) > 1:
             shapes = " and ".join(str(array.shape) for array in arrays)
             raise ValueError(f"cannot broadcast shapes {shapes} together")
-    function = functools.partial(_apply, op, scalars, dtype)
+    function = functools.partial(_apply, verb, op, scalars, dtype)
     return _on_chunks("elementwise", function, range(rank), arrays)
 
 
@@ -124,8 +136,8 @@ def _run_chunk(function: Callable[..., Any], *chunks: Any) -> Any:
         return function(*chunks)
 
 
-def _apply(op: Any, scalars: dict[int, Any], dtype: Any, *chunks: Any) -> Any:
+def _apply(verb: Verb, op: Any, scalars: dict[int, Any], dtype: Any, *chunks: Any) -> Any:
     inputs = list(chunks)
     for position, scalar in scalars.items():
         inputs.insert(position, scalar)
-    return pyck.elementwise(op, *inputs, dtype=dtype)
+    return verb(op, *inputs, dtype=dtype)

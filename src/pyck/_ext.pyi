@@ -1,10 +1,12 @@
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, final
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Generic, Never, Self, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from pyck._arrays.readers import Readers
+from pyck._compile.building import Computation
 from pyck._graph.node_types import NodeType, StepKind
 from pyck._graph.patterns import Rearrangement
 from pyck._graph.stages import Stage
@@ -12,11 +14,26 @@ from pyck._graph.stages import Stage
 __version__: str
 ABI_VERSION: int
 MAX_RANK: int
+MAX_WRITTEN_BYTES: int  # by one call
 DLPACK_VERSION: tuple[int, int]
 
 _Result = TypeVar("_Result")
 
 CACHE_CLEARERS: list[Callable[[], None]]  # one for each cache that Python holds
+
+@final
+class Cache(Generic[_Result]):
+    """Keeps the most recently used values, within a count and a size. `drop_caches` empties it."""
+
+    capacity: int
+    max_bytes: int  # which one value alone may exceed
+    last_used: _Result | None
+
+    def __init__(self, capacity: int, max_bytes: int, /) -> None: ...
+    def __len__(self) -> int: ...
+    def get(self, key: Hashable, /) -> _Result | None: ...
+    def put(self, key: Hashable, value: _Result, nbytes: int, /) -> None: ...
+    def clear(self) -> None: ...
 
 def drop_caches() -> None: ...
 def making_room(function: Callable[..., _Result], /, *arguments: Any) -> _Result:
@@ -24,6 +41,34 @@ def making_room(function: Callable[..., _Result], /, *arguments: Any) -> _Result
 
 def in_standard_float_mode(function: Callable[..., _Result], /, *arguments: Any) -> _Result:
     """Calls it while this thread rounds to nearest and keeps subnormals."""
+
+# A stream is an integer handle.
+NO_STREAM: int
+LEGACY_DEFAULT: int
+PER_THREAD_DEFAULT: int
+
+def checked_handle(value: Any, /) -> int:
+    """Refuses what cannot be a cudaStream_t, since the driver would dereference it."""
+
+def handle_of(stream: Any, /) -> int:
+    """The handle for a caller's `stream=`."""
+
+def refuse_allocation_in_capture(device: Device, stream: int, /) -> None: ...
+def refuse_legacy_in_capture(device: Device, others: Iterable[int], /) -> None:
+    """Any other stream joins a capture by waiting for it, but the legacy default one fails it."""
+
+@final
+class StreamOrder:
+    """Work that is queued within it comes after what is now on each operand's stream, and before
+    what comes later.
+
+    An allocator that reuses memory in the order of its own stream may therefore free an operand at
+    once. A borrowed operand is kept alive until the work is done.
+    """
+
+    def __new__(cls, device: Device, operands: list[Operand], stream: int, /) -> Self: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, kind: object, error: object, traceback: object, /) -> None: ...
 
 def when_done(
     device: Device, stream: int, action: Callable[[], object], patience: int = 0, /
@@ -47,6 +92,8 @@ class Operand:
     owner: Any  # keeps the memory alive
     read_only: bool
     borrowed: bool  # its library may reuse the memory regardless of `stream`
+    is_anchored: bool  # it is more than a 0-d host array, which suits any device
+    is_out: bool  # a call writes to it
 
     def __init__(
         self,
@@ -67,6 +114,8 @@ class Operand:
     ) -> Operand:
         """The same shape and dtype, contiguous at `data`."""
     def clone(self) -> Operand: ...
+    def layout(self) -> Operand:
+        """All that a plan depends on, at a made-up address of the same alignment."""
     def narrowed(self, axis: int, start: int, length: int, /) -> Operand:
         """Requires: the range lies within the axis."""
     def permute(self, axes: object, /) -> None:
@@ -75,12 +124,11 @@ class Operand:
         """In place. Requires: each length is a product of consecutive parts, all above 1."""
     def with_shape(self, shape: tuple[int, ...], /) -> Operand:
         """A model for an allocation, which must not be read. Requires: at most 64 axes."""
-    def first_item(self) -> bytes:
-        """Requires: it is on the host, and not empty."""
-    def require_writable_from(self, device: Device | None, /) -> None: ...
+    def require_out_on(self, device: Device | None, /) -> None: ...
     def fit(self, out: Operand, broadcast: bool, /) -> None:
         """Gives this operand the shape of `out`, or raises why it cannot. Dtypes may differ."""
 
+def require_same_device(first: Operand, second: Operand, /) -> None: ...
 def permutation(shape: tuple[int, ...], axes: object, /) -> tuple[int, ...]:
     """Checks the argument of np.transpose, and spells it out. Requires: at most 64 axes."""
 
@@ -100,24 +148,22 @@ class Backend:
     driver_version: tuple[int, int]
     disabled_because: str | None  # once set, every use raises it
 
-    def __init__(self, table: int, /) -> None: ...
+    def __new__(cls, table: int, /) -> Self: ...
     def device(self, index: int, /) -> Device: ...
     def locate(self, pointer: int, /) -> Device: ...
     def require_enabled(self) -> None: ...
 
 @final
 class Device:
-    """Where moves run. All but `plan` and `move` need a device back end: see device_runtime.h."""
+    """Where calls run. All but its plans need a device back end: see device_runtime.h."""
 
     backend: Backend
     index: int
     weights: dict[str, float]  # of its target's cost model: see planner/weights.hpp
 
     def plan(self, source: Operand, destination: Operand, /) -> None:
-        """Makes or finds the plan for `move`, and touches no memory. For benchmarks."""
+        """Makes or finds the plan for a move, and touches no memory. For benchmarks."""
     def describe_plan(self, source: Operand, destination: Operand, /) -> str: ...
-    def move(self, source: Operand, destination: Operand, stream: int, /) -> None:
-        """Acts as if `source` were read first. Requires: equal shapes and item sizes."""
     def allocate(self, like: Operand, fortran: bool, stream: int, /) -> Operand:
         """Its owner is a DeviceMemory, which is freed on `stream` too."""
     def describe(self) -> str: ...
@@ -150,7 +196,7 @@ class ConsumedCapsule:
     read_only: bool
     copied: bool
 
-    def __init__(self, capsule: object, /) -> None: ...
+    def __new__(cls, capsule: object, /) -> Self: ...
 
 # One transform of a stage: its kind ("pad", "unchecked_pad", "merge", "clamp", ...), its factory's
 # numbers in order, and its lower and upper dimensions.
@@ -164,7 +210,7 @@ class TransformValue:
     lower_rank: int
     is_linear: bool
 
-    def __init__(self, kind: str, parameters: Sequence[int], /) -> None: ...
+    def __new__(cls, kind: str, parameters: Sequence[int], /) -> Self: ...
     def lower_index(self, upper: Sequence[int], /) -> tuple[int, ...]: ...
     def is_valid(self, upper: Sequence[int], /) -> bool: ...
 
@@ -176,6 +222,8 @@ class DescriptorValue:
     element_space_size: int
     naive_parameters: tuple[int, ...]
 
+    def __init__(self, *args: Never, **kwargs: Never) -> None:
+        """Use one of the factories."""
     @staticmethod
     def strided(lengths: Sequence[int], strides: Sequence[int], /) -> DescriptorValue: ...
     @staticmethod
@@ -207,19 +255,12 @@ def curve_digits(access: int, counts: Sequence[int], snake: bool, /) -> list[int
     """Requires: the counts are positive, and their product fits in 63 bits."""
 
 def run_instance(
-    library: Backend,
-    instance: int,
-    argument: bytes,
-    device: Device,
-    stream: int,
-    cpu: Device | None,
-    shared_bytes: int,
-    /,
+    call: Call, library: Backend, instance: int, argument: bytes, shared: bool, /
 ) -> None:
-    """Blocks that run on the host use as many of `cpu`'s threads as suit `shared_bytes` of work."""
+    """If `shared`, blocks that run on the host use as many threads as suit the largest operand."""
 
-def layouts_key(prefix: bytes, groups: list[list[Operand]], /) -> tuple[object, ...]:
-    """Equal for operands with the same dtypes, shapes, strides and alignment of items."""
+def layouts_key(prefix: Hashable, groups: list[list[Operand]], /) -> Hashable:
+    """Equal for operands with the same layouts."""
 
 def packed_addresses(groups: list[list[Operand]], columns: int, rows: int, /) -> bytes:
     """A table of pointers, with a row for each group and nulls elsewhere. Requires: they fit."""
@@ -243,9 +284,10 @@ def unpack_ndarray_out(array: NDArray[Any], /) -> Operand: ...
 def allocate_ndarray(like: Operand, dtype: np.dtype[Any], fortran: bool, /) -> Operand:
     """Its owner is the ndarray."""
 
-def allocate_host_bytes(like: Operand, /) -> Operand:
-    """C-contiguous room for items of any dtype."""
+def allocate_host_bytes(like: Operand, fortran: bool, /) -> Operand:
+    """Contiguous, aligned room for items of any dtype."""
 
+@disjoint_base
 class Adapter:
     """Reads one library's arrays and makes its results.
 
@@ -270,36 +312,63 @@ class Ndarrays(Adapter):
 
 @final
 class Torch(Adapter):
-    def __init__(
-        self,
-        torch: Any,
-        cuda: Callable[[], Backend],
-        refuse_allocation_in_capture: Callable[[Device, int], None],
-        /,
-    ) -> None: ...
+    def __new__(cls, torch: Any, cuda: Callable[[], Backend], /) -> Self:
+        """`cuda` loads the back end, when the first tensor on a GPU is met."""
+
+ADAPTERS: dict[type, Adapter]  # for the types that are known to be arrays and no more
 
 @final
-class Mover:
-    """Its methods return None, with nothing written, if the job is more than a move between arrays.
+class Call:
+    """What every launch shares: the device, the order of streams, marking outs as written,
+    temporaries, the GIL and Ctrl-C.
 
-    `adapter_of` is asked about the types that `adapters` lacks, and may answer None.
+    Its first operand on a device sets the device, and the stream unless the caller gave one. A call
+    on the host requires that the CPU's back end is loaded before it launches.
     """
 
-    def __init__(
-        self,
-        *,
-        adapters: dict[type, Adapter],
-        adapter_of: Callable[[Any], Adapter | None],
-        cpu: Callable[[], Device],
-        handle_of: Callable[[Any], int],
-        move_in_order: Callable[[Device, Operand, Operand, int], None],
-        rearrangement_for: Callable[[str, tuple[int, ...], dict[str, Any]], Rearrangement],
-    ) -> None: ...
-    def permute(self, x: Any, axes: object, out: Any, stream: Any, /) -> Any: ...
-    def copy(self, x: Any, fortran: bool, out: Any, stream: Any, /) -> Any: ...
-    def rearrange(
-        self, x: Any, pattern: str, lengths: dict[str, Any], out: Any, stream: Any, /
-    ) -> Any: ...
+    device: Device | None  # None on the host
+    stream: int
+    operands: list[Operand]  # what it reads and writes, in the order of arrival
+    count: int  # of those
+    first: Operand  # of those
+
+    def __init__(self, stream: Any = None, /) -> None: ...
+    def read(self, array: Any, library: Adapter, /) -> Operand: ...
+    def write(self, array: Any, library: Adapter, /) -> Operand: ...
+    def take(self, source: Source, writing: bool, /) -> Operand:
+        """As `read` or `write`. Raises ValueError if the array has changed since it was seen."""
+    def require_stream_used(self) -> None:
+        """Raises ValueError if a stream was given for a call on the host."""
+    def allocate(self, home: Operand, like: Operand, fortran: bool, /) -> Operand:
+        """Room for a result, from the library of the operand `home`."""
+    def wrap(self, home: Operand, result: Operand, /) -> Any:
+        """The array for what `allocate` gave, once the work on it is queued."""
+    def temporary(self, like: Operand, fortran: bool = False, /) -> Operand:
+        """Contiguous room, which lasts until the work on the stream is done."""
+    def copied(self, operand: Operand, /) -> Operand:
+        """A C-contiguous, aligned temporary with the same items."""
+
+def move(call: Call, source: Operand, destination: Operand, /) -> None:
+    """Acts as if `source` were read first. Requires: equal shapes and item sizes."""
+
+def move_operand(source: Operand, destination: Operand, stream: int, /) -> None:
+    """As `move`, in a call of its own."""
+
+def begin_move_by(
+    x: Any, out: Any, stream: Any, reader: Adapter, writer: Adapter, /
+) -> Call | None:
+    """A call for a `finish_` function. None if the job is more than a move between arrays."""
+
+def begin_move(x: Any, out: Any, stream: Any, /) -> Call | None:
+    """Also None if ADAPTERS lacks one of their types, or the CPU's back end is not loaded."""
+
+def finish_permute(call: Call, axes: object, /) -> Any: ...
+def finish_copy(call: Call, fortran: bool, /) -> Any: ...
+def permute(x: Any, axes: object, out: Any, stream: Any, /) -> Any:
+    """Begins and finishes. None where `begin_move` gives that."""
+
+def copy(x: Any, fortran: bool, out: Any, stream: Any, /) -> Any: ...
+def finish_rearrange(call: Call, rearrangement: Rearrangement, /) -> Any: ...
 
 DATA_TYPES: dict[str, int]  # by NumPy's names, as in operations.hpp
 OPERATIONS: dict[str, int]
@@ -308,15 +377,17 @@ def is_defined(operation: str, operand_type: str, /) -> bool: ...
 
 @final
 class Source:
-    """An array that a view reads, and how it looked when the view was made."""
+    """An array that a view reads, and how it looked when the view was made; or a placeholder."""
 
     array: Any
-    library: Adapter
+    library: Adapter | None  # None for a placeholder
     seen: Operand
+    position: int  # of a placeholder, in the memory of its program
 
-    def __init__(self, array: Any, library: Adapter, seen: Operand, /) -> None: ...
-    def unpack(self, stream: int, writing: bool, /) -> Operand:
-        """Its memory now. Raises ValueError if its shape, dtype or device has changed."""
+    def __init__(self, array: Any, library: Adapter, /) -> None: ...
+
+def placeholder(owner: object, position: int, layout: Operand, /) -> Source:
+    """An input with no values. Two are one if they have the same owner and position."""
 
 @final
 class Step:
@@ -327,9 +398,9 @@ class Step:
     detail: Any
     held_bytes: int  # about how much memory it takes
 
-    def __init__(
-        self, kind: StepKind, node_type: NodeType, detail: Any, held_bytes: int, /
-    ) -> None: ...
+    def __new__(
+        cls, kind: StepKind, node_type: NodeType, detail: Any, held_bytes: int, /
+    ) -> Self: ...
 
 @final
 class Node:
@@ -346,8 +417,10 @@ class Node:
     def then(self, steps: tuple[Step, ...], /) -> Node:
         """Applies steps of one operand in turn."""
 
-def input_node(step_for: Callable[..., Step], array: Any, library: Adapter, /) -> Node:
-    """Its step is `step_for(shape, dtype)`."""
+INPUT_STEPS: dict[tuple[tuple[int, ...], np.dtype[Any] | str], Step]  # by shape and dtype
+
+def input_node(source: Source, step: Step | None = None, /) -> Node | None:
+    """None if no step is given, and INPUT_STEPS lacks it."""
 
 def next_epoch() -> int: ...
 def scalar_node(step: Step, value: bytes, /) -> Node: ...
@@ -359,15 +432,13 @@ def combine(
 ) -> Node:
     """A node's preparation is steps to apply first. A Python number's is its scalar step."""
 
-@final
-class Rule:
-    """Calls `combine`, as `recipe_for(operation, like, *each operand's typing)` says."""
+# The first two arguments of `combine`, by a rule and by each operand's NodeType or Python type.
+RECIPES: dict[tuple[Hashable, ...], tuple[Step, tuple[tuple[Step, ...] | Step, ...]]]
 
-    def __init__(
-        self, recipe_for: Callable[..., Any], operation: str, like: np.ufunc, /
-    ) -> None: ...
-    def __call__(self, first: Node | complex, second: Node | complex = ..., /) -> Node: ...
+def apply_recipe(rule: Hashable, operands: tuple[Node | complex, ...], /) -> Node | None:
+    """For one or two operands. None if RECIPES lacks their recipe."""
 
+@disjoint_base
 class ViewBase:
     """Views that NumPy would make on the same elements have one base."""
 
@@ -376,34 +447,37 @@ class ViewBase:
     _is_array: bool  # it stands for a caller's array, and not for a copy or a result
     _on_use: Callable[[], None] | None
 
-    def __init__(
-        self, node: Node, shared: ViewBase | None = None, is_array: bool = False, /
-    ) -> None: ...
+    def __new__(
+        cls, node: Node, shared: ViewBase | None = None, is_array: bool = False, /
+    ) -> Self: ...
 
-def viewed(
-    values: tuple[Any, ...],
-    adapters: dict[type, Adapter],
-    step_for: Callable[..., Step],
-    view_class: type[ViewBase],
-    otherwise: Callable[[Any], Any],
-    /,
-) -> tuple[list[Any], Source | None]:
-    """A view of each value that has an adapter, and `otherwise` of any other.
+def view_arrays(values: tuple[Any, ...], view_class: type[ViewBase], /) -> tuple[list[Any], bool]:
+    """The values with a view for each known array, and whether no other may be an array."""
 
-    With them comes the array of the first view that is anchored.
-    """
+def first_array(values: Iterable[Any], /) -> Source | None:
+    """That of the first view among the values that is anchored."""
 
 @final
 class Graph:
     """The distinct nodes under some roots. Raises ValueError if they pass a limit."""
 
+    roots: list[Node]
     nodes: list[Node]  # in an order in which operands come first
     sources: list[Source]  # one for each distinct array
     scalars: list[bytes]
+    is_traced: bool  # one of its sources is a placeholder
 
-    def __init__(self, roots: list[Node], /) -> None: ...
+    def __new__(cls, roots: list[Node], /) -> Self: ...
     def slot_of(self, source: Source, /) -> int:
         """The position of its array in `sources`."""
+    def bind(self, call: Call, /) -> None:
+        """Has the call read each source, but for the placeholders that it owns. Call it once."""
+    def position_of(self, source: Source, /) -> int | None:
+        """Among the operands of the call. Requires: it is bound, as for the next two."""
+    def key(self, call: Call, options: Hashable, /) -> Hashable:
+        """It holds the addresses of the steps, which a program stored under it keeps alive."""
+    def detached(self, layouts: list[Operand], /) -> list[Node]:
+        """The roots, with a placeholder for each array. `layouts` are the call's operands'."""
 
 @final
 class Expression:
@@ -412,107 +486,155 @@ class Expression:
     def input(self, type_name: str | None, operand: Operand, /) -> int: ...
     def scalar(self, type_name: str | None, /) -> int: ...
     def is_scalar(self, node: int, /) -> bool: ...
-    def apply(self, operation: str, result: str | None, operands: Sequence[int], /) -> int: ...
+    def apply(self, operation: str, result_type: str | None, operands: Sequence[int], /) -> int: ...
     def reindex(self, node: int, stage: Stage, fill: int = ..., /) -> int: ...
     def store(
         self, node: int, type_name: str | None, operand: Operand, stages: list[Stage], /
     ) -> None: ...
 
+# Where a value comes from at run time: these bytes; or the scalar with this number; or, if it is
+# negative, the 0-d host array at the position ~origin.
+_Origin = bytes | int
+
 @final
 class FusedPlan:
-    """See fused_plan.hpp. Its operands must have the key of those that it was made for."""
+    """See fused_plan.hpp."""
 
-    has_kernels: bool
     held_bytes: int
 
-    def __init__(self, expression: Expression, device: Device, /) -> None: ...
-    def describe(self) -> str: ...
+    def __new__(
+        cls, expression: Expression, device: Device, arrays: list[int], scalars: list[_Origin], /
+    ) -> Self:
+        """`arrays` has the position of each of the expression's arrays in the program's memory."""
+    def describe(self, names: Sequence[str], /) -> tuple[str, str]:
+        """Its launches and its slow paths, given a name for each position."""
     def kernel_requests(self) -> list[tuple[str, bool]]: ...
     def supply_kernels(self, kernels: list[int], /) -> None:
-        """One handle for each request, or 0 to do without."""
-
-_Chain = tuple[Step, ...]
+        """One handle for each request, or 0 to do without. Call it before the plan is shared."""
 
 @final
-class Place:
-    """Where a call runs."""
+class Program:
+    """A planned expression that holds no arrays. Any number of threads may run it at once.
 
-    device: Device | None
-    stream: int
-
-@final
-class Job:
-    """Stores each root in its output, seen through its chain of steps. None may be empty."""
-
-    place: Place
-    roots: list[Node]
-    outputs: list[Operand]
-    chains: list[_Chain]
-    graph: Graph
-    inputs: list[Operand]  # the memory of the graph's sources
-    plan: FusedPlan  # once a runner has planned it
-
-    def __init__(
-        self, place: Place, roots: list[Node], outputs: list[Operand], chains: list[_Chain], /
-    ) -> None: ...
-
-@final
-class Runner:
-    """Finds the plans of jobs and launches them.
-
-    `plans` holds entries by a key of bytes, the last used at the end. A job that has none is
-    restated, if need be; and if it still has none, one is made.
+    Its memory is, by position, the operands of a call, then its new results, then its workspace.
     """
 
-    def __init__(
-        self,
+    computation: Computation
+    workspace: list[tuple[Operand, _Origin | None]]  # temporaries, and what they start with
+    plans: list[FusedPlan]  # run in turn; only the first reads the inputs
+    held_bytes: int
+    detours: dict[tuple[int, ...], Program]  # what runs instead, by the endangered outs
+
+    def __new__(
+        cls,
         *,
-        plans: dict[bytes, tuple[FusedPlan, list[Step], int]],
-        cpu: Callable[[], Device],
-        restate: Callable[[Job], Job | None],
-        make_entry: Callable[[Job, Device], tuple[FusedPlan, list[Step], int]],
-        load_kernels: Callable[[FusedPlan, Device], None],
-        run_in_order: Callable[[Device, list[Operand], int, Callable[[], None]], None],
-        run_via_temporaries: Callable[[Job, list[int]], None],
-    ) -> None: ...
-    def planned(
-        self, place: Place, roots: list[Node], outputs: list[Operand], chains: list[_Chain], /
-    ) -> Job: ...
-    def run(self, job: Job, may_overlap: bool, /) -> None:
-        """Without `may_overlap`, outputs may overlap inputs only element for element."""
+        computation: Computation,
+        guards: list[Operand],
+        fixed_scalars: dict[int, bytes],
+        results: list[tuple[Operand, int] | None],
+        fortran: bool,
+        workspace: list[tuple[Operand, _Origin | None]],
+        plans: list[FusedPlan],
+        warnings: list[str],
+        held_bytes: int,
+    ) -> Self:
+        """Args:
+        guards: The layout that each operand must have.
+        fixed_scalars: The values that some scalars must have.
+        results: The layout of each new array and the operand whose library makes it, or None
+            for an out.
+        fortran: The order of the new arrays.
+        warnings: Each run gives them as ComplexWarnings.
+        """
+    def accepts(self, call: Call, scalars: list[bytes], /) -> bool: ...
+    def endangered_outs(self, call: Call, /) -> tuple[int, ...]:
+        """The positions of the outs that may overlap an input, other than element for element."""
+    def run(self, call: Call, scalars: list[bytes], /) -> list[Any] | None:
+        """The new arrays, with None for each out. It never plans.
+
+        Returns None, with nothing written, if it does not accept the call or lacks a detour.
+        """
+
+def leaves_of(tree: object, /) -> list[Any]:
+    """What lies in its tuples, named tuples, lists, and dicts with strings or integers as keys."""
+
+def with_leaves(trees: Iterable[object], leaves: Iterable[object], /) -> list[Any]:
+    """The same containers around other leaves."""
+
+NUMBER_TYPES: tuple[type, ...]
+CONSTANT_TYPES: set[type]  # their values never change, and can stand in a key as they are
+
+@disjoint_base
+class Key:
+    """Numbers and objects that add up to a key of a dict."""
 
 @final
-class Evaluator:
+class Signature(Key):
+    """The arguments of a traced function, as a key and a call."""
+
+    leaves: list[Any]  # those of the arguments, and then those of `out`
+    size: int  # how many there are
+    arguments: int  # how many are of the first kind
+    call: Call | None  # None until it is bound
+    trace: Trace | None  # the one that `run_trace` found, if only a detour was missing
+
+    def add_value(self, value: Hashable, /) -> None:
+        """Makes it a part of the key."""
+    def bind(self, leaves: list[Any], /) -> None:
+        """Requires: each is a Source, or has a type in ADAPTERS or CONSTANT_TYPES."""
+    def position_of(self, leaf: int, /) -> int | None:
+        """Among the operands of the call. None for a leaf that is no array."""
+    def placeholders(self, view_class: type[ViewBase], /) -> list[Any] | None:
+        """The leaves of the arguments, with a view of a placeholder for each array.
+
+        None if INPUT_STEPS lacks a step.
+        """
+    def key(self) -> Hashable: ...
+
+@final
+class Trace:
+    """What a function gave for one signature."""
+
+    program: Program
+    captured: list[Source]  # the arrays that it reads, beside its arguments
+
     def __init__(
         self,
-        *,
-        runner: Runner,
-        astype: Callable[[Node, np.dtype[Any]], Node],
-        fit_into: Callable[
-            [Node, Any, Place, np.dtype[Any] | None, bool], tuple[Node, Source, Operand, _Chain]
-        ],
-        handle_of: Callable[[Any], int],
-        source_of_out: Callable[[Any], Source],
-    ) -> None: ...
-    def evaluate(
-        self,
-        nodes: Sequence[Node],
-        outs: Sequence[Any],
-        stream: Any,
-        dtype: np.dtype[Any] | None,
-        broadcast: bool,
-        fortran: bool,
-        first: Source | None,
+        program: Program,
+        graph: Graph,
+        structure: object,
+        outs: list[int],
+        numbers: list[tuple[int, np.dtype[Any]]],
         /,
-    ) -> list[Any]:
-        """The new result of each node whose out is None. Any other out is an array or a node.
+    ) -> None:
+        """`outs` has the number of the signature's leaf that each result is written to.
 
-        A result is an array of the library of `first`, or else of its node's first array.
-        With `broadcast`, a node is broadcast to the shape of its out.
+        If there are `numbers`, each is the leaf that a scalar is taken from, and its dtype.
         """
-    def place_of(self, nodes: Sequence[Node], outs: Sequence[Any], stream: Any, /) -> Place:
-        """The first array decides. If there are only host scalars, the first out does."""
+    def scalars_for(self, signature: Signature, /) -> list[bytes]: ...
+    def assemble(self, signature: Signature, results: list[Any], /) -> Any:
+        """Puts what the program returned, and the outs, in the function's containers."""
 
+def run_traced(
+    traces: Cache[Trace],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any] | None,
+    out: Any,
+    stream: Any,
+    of_operands: bool = False,
+    /,
+) -> Any:
+    """The function's result. If Python has to trace or plan first, the Signature instead.
+
+    That is bound if every leaf allows it. For the operands of one operation, lists are leaves, and
+    a number counts only by its type.
+    """
+
+def run_trace(traces: Cache[Trace], signature: Signature, /) -> Any:
+    """As `run_traced`, for a signature that has been bound since."""
+
+def get_cpu() -> Device | None: ...
+def set_cpu(device: Device | None, /) -> None: ...
 def get_thread_count() -> int:
     """0 until it is set."""
 
@@ -527,7 +649,7 @@ class EncodingValue:
     """An encoding. `lengths` holds R and then each H; a factor is (major, minor)."""
 
     def __init__(
-        self, lengths: Sequence[Sequence[int]], ps: Sequence[_Factors], ys: _Factors
+        self, lengths: Sequence[Sequence[int]], ps: Sequence[_Factors], ys: _Factors, /
     ) -> None: ...
     @staticmethod
     def quad(item_bytes: int, lanes: int, output: bool) -> EncodingValue: ...

@@ -1,6 +1,6 @@
 """The functions of pyck.ops."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -8,41 +8,45 @@ from pyck._ext import Node
 from pyck._graph import arithmetic, ufuncs
 from pyck._views import view
 
+# A view gives a view, and an array gives an array of its library.
+Value = TypeVar("Value")
 
-def relu(x: Any, /) -> Any:
+
+def relu(x: Value, /) -> Value:
     """`max(x, 0)` in the dtype of `x`. NaN stays NaN."""
     return _like(x, ufuncs.relu(view.operand_of(x)))
 
 
-def sigmoid(x: Any, /) -> Any:
+def sigmoid(x: Value, /) -> Value:
     """`1 / (1 + exp(-x))`."""
     return _apply("sigmoid", x)
 
 
-def silu(x: Any, /) -> Any:
+def silu(x: Value, /) -> Value:
     """`x * sigmoid(x)`."""
     return _apply("silu", x)
 
 
-def gelu(x: Any, /) -> Any:
+def gelu(x: Value, /) -> Value:
     """`x * (1 + erf(x / sqrt(2))) / 2`: the exact form, not the one with tanh."""
     return _apply("gelu", x)
 
 
-def erf(x: Any, /) -> Any:
+def erf(x: Value, /) -> Value:
     """The error function."""
     return _apply("erf", x)
 
 
-def rsqrt(x: Any, /) -> Any:
+def rsqrt(x: Value, /) -> Value:
     """`1 / sqrt(x)`."""
     return _apply("rsqrt", x)
 
 
-def _apply(operation: str, x: Any) -> Any:
+def _apply(operation: str, x: Value) -> Value:
     return _like(x, arithmetic.apply(operation, np.exp, view.operand_of(x)))
 
 
-def _like(x: Any, node: Node) -> Any:
-    result = view.View(node)
-    return result if isinstance(x, view.View) else result.evaluate()
+def _like(x: Value, node: Node) -> Value:
+    result: Any = view.View(node)
+    like: Value = result if isinstance(x, view.View) else result.evaluate()
+    return like

@@ -1,8 +1,9 @@
 """The functions that move arrays."""
 
+import functools
 import operator
-from collections.abc import Sequence
-from typing import Any, Literal, SupportsIndex
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,38 +13,109 @@ from pyck._arrays import device_array, transfer
 from pyck._arrays.array_likes import is_dask
 from pyck._arrays.device_array import DeviceArray
 from pyck._arrays.dtypes import parse_dtype
-from pyck._arrays.libraries import ADAPTERS, library_of
-from pyck._ext import Adapter
+from pyck._arrays.libraries import library_of
+from pyck._compile import traces
+from pyck._compile.arguments import is_constant
+from pyck._compile.evaluation import evaluate
+from pyck._compile.stacks import stacked
+from pyck._ext import ADAPTERS, LEGACY_DEFAULT, NO_STREAM, Call, Node, Operand, begin_move
 from pyck._graph import patterns, reindexing
 from pyck._graph.patterns import rearrangement_for
 from pyck._runtime import loader
-from pyck._runtime.streams import (
-    LEGACY_DEFAULT,
-    NO_STREAM,
-    handle_of,
-    move_in_order,
-    refuse_allocation_in_capture,
-)
+from pyck._typing import ArrayT, OutT, ScalarT
 from pyck._views.view import View, evaluate_node, node_of
 
 Axes = Sequence[SupportsIndex] | NDArray[Any] | SupportsIndex | None
 
 
-def _adapter_of(array: Any) -> Adapter | None:
-    """None for what has no memory yet."""
-    return None if type(array) is View or is_dask(array) else library_of(array)
+class _Verb:
+    """One way to move an array, for the calls that `begin_move` has declined.
+
+    Args:
+        move: Finishes a call between arrays of one dtype. It takes the call, then the options.
+        express: The same as a node. It takes the input's node, then the options.
+        on_dask: It takes the array, the options, `out`, `dtype` and `stream`.
+        is_copy: Whether the input is broadcast into `out`, and the first option is the order.
+    """
+
+    def __init__(
+        self,
+        move: Callable[..., Any],
+        express: Callable[..., Node],
+        on_dask: Callable[..., Any],
+        is_copy: bool = False,
+    ) -> None:
+        self._move, self._express, self._on_dask, self._is_copy = move, express, on_dask, is_copy
+        self._traces = traces.new_cache()
+
+    def run(self, x: Any, options: tuple[Any, ...], out: Any, dtype: Any, stream: Any) -> Any:
+        signature = None
+        if type(x) in ADAPTERS and (out is None or type(out) in ADAPTERS):
+            if dtype is not None or out is not None:
+                result = _ext.run_traced(self._traces, (x, dtype, options), None, out, stream)
+                if type(result) is not _ext.Signature:
+                    return result
+                signature = result
+        elif is_dask(x):
+            return self._on_dask(x, *options, out, dtype, stream)
+        else:
+            x = stacked(x, stream)
+        if dtype is None and (call := _begin_any_move(x, out, stream)) is not None:
+            return self._move(call, *options)
+
+        fortran = self._is_copy and options[0] == "F"
+        if signature is not None and all(
+            map(is_constant, signature.leaves[1 : signature.arguments])
+        ):
+            wanted = None if dtype is None else parse_dtype(dtype)
+
+            def trace(leaves: list[Any]) -> traces.Traced:
+                roots, outs = [self._express(leaves[0]._node, *options)], [-1 if out is None else 0]
+                return traces.Traced(roots, None, outs, None, wanted, self._is_copy, fortran)
+
+            return traces.run(self._traces, signature, View, trace)
+        if self._is_copy and type(x) is int:
+            x = _fitting(x, out, dtype)
+        node = self._express(node_of(x), *options)
+        return evaluate_node(node, out, stream, dtype, broadcast=self._is_copy, fortran=fortran)
 
 
-_mover = _ext.Mover(
-    adapters=ADAPTERS,
-    adapter_of=_adapter_of,
-    cpu=loader.cpu,
-    handle_of=handle_of,
-    move_in_order=move_in_order,
-    rearrangement_for=rearrangement_for,
-)
+def _begin_any_move(x: Any, out: Any, stream: Any) -> Call | None:
+    """As `begin_move`, for arrays of any type, and before the CPU's back end is loaded."""
+    if type(x) is View or type(out) is View or is_dask(out):
+        return None
+    reader = library_of(x)
+    call = _ext.begin_move_by(x, out, stream, reader, reader if out is None else library_of(out))
+    if call is not None and call.device is None:
+        loader.cpu()
+    return call
 
 
+@overload
+def permute(
+    x: NDArray[ScalarT],
+    axes: Axes = None,
+    *,
+    out: None = None,
+    dtype: None = None,
+    stream: Any = None,
+) -> NDArray[ScalarT]: ...
+@overload
+def permute(
+    x: NDArray[Any], axes: Axes = None, *, out: None = None, dtype: Any = None, stream: Any = None
+) -> NDArray[Any]: ...
+@overload
+def permute(
+    x: ArrayT, axes: Axes = None, *, out: None = None, dtype: Any = None, stream: Any = None
+) -> ArrayT: ...
+@overload
+def permute(
+    x: Any, axes: Axes = None, *, out: OutT, dtype: Any = None, stream: Any = None
+) -> OutT: ...
+@overload
+def permute(
+    x: Any, axes: Axes = None, *, out: Any = None, dtype: Any = None, stream: Any = None
+) -> Any: ...
 def permute(
     x: Any, axes: Axes = None, *, out: Any = None, dtype: Any = None, stream: Any = None
 ) -> Any:
@@ -61,14 +133,51 @@ def permute(
     Returns:
         `out`, or else a new C-contiguous array of `x`'s library, on `x`'s device.
     """
-    result = _mover.permute(x, axes, out, stream) if dtype is None else None
-    if result is None:
-        if is_dask(x):
-            return _dask.permute(x, axes, out, dtype, stream)
-        return evaluate_node(reindexing.permute(node_of(x), axes), out, stream, dtype)
-    return result
+    if dtype is None and (result := _ext.permute(x, axes, out, stream)) is not None:
+        return result
+    return _PERMUTE.run(x, (axes,), out, dtype, stream)
 
 
+@overload
+def copy(
+    x: NDArray[ScalarT],
+    *,
+    out: None = None,
+    dtype: None = None,
+    order: Literal["C", "F"] = "C",
+    stream: Any = None,
+) -> NDArray[ScalarT]: ...
+@overload
+def copy(
+    x: NDArray[Any],
+    *,
+    out: None = None,
+    dtype: Any = None,
+    order: Literal["C", "F"] = "C",
+    stream: Any = None,
+) -> NDArray[Any]: ...
+@overload
+def copy(
+    x: ArrayT,
+    *,
+    out: None = None,
+    dtype: Any = None,
+    order: Literal["C", "F"] = "C",
+    stream: Any = None,
+) -> ArrayT: ...
+@overload
+def copy(
+    x: Any, *, out: OutT, dtype: Any = None, order: Literal["C", "F"] = "C", stream: Any = None
+) -> OutT: ...
+@overload
+def copy(
+    x: Any,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    order: Literal["C", "F"] = "C",
+    stream: Any = None,
+) -> Any: ...
 def copy(
     x: Any,
     *,
@@ -91,14 +200,9 @@ def copy(
     """
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    result = _mover.copy(x, order == "F", out, stream) if dtype is None else None
-    if result is None:
-        if is_dask(x):
-            return _dask.copy(x, out, dtype, order, stream)
-        if type(x) is int:
-            x = _fitting(x, out, dtype)
-        return evaluate_node(node_of(x), out, stream, dtype, broadcast=True, fortran=order == "F")
-    return result
+    if dtype is None and (result := _ext.copy(x, order == "F", out, stream)) is not None:
+        return result
+    return _COPY.run(x, (order,), out, dtype, stream)
 
 
 def _fitting(number: int, out: Any, dtype: Any) -> Any:
@@ -109,6 +213,54 @@ def _fitting(number: int, out: Any, dtype: Any) -> Any:
     return np.array(number, stored) if stored.kind in "iu" else number
 
 
+@overload
+def rearrange(
+    x: NDArray[ScalarT],
+    pattern: str,
+    /,
+    *,
+    out: None = None,
+    dtype: None = None,
+    stream: Any = None,
+    **lengths: Any,
+) -> NDArray[ScalarT]: ...
+@overload
+def rearrange(
+    x: NDArray[Any],
+    pattern: str,
+    /,
+    *,
+    out: None = None,
+    dtype: Any = None,
+    stream: Any = None,
+    **lengths: Any,
+) -> NDArray[Any]: ...
+@overload
+def rearrange(
+    x: ArrayT,
+    pattern: str,
+    /,
+    *,
+    out: None = None,
+    dtype: Any = None,
+    stream: Any = None,
+    **lengths: Any,
+) -> ArrayT: ...
+@overload
+def rearrange(
+    x: Any, pattern: str, /, *, out: OutT, dtype: Any = None, stream: Any = None, **lengths: Any
+) -> OutT: ...
+@overload
+def rearrange(
+    x: Any,
+    pattern: str,
+    /,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    stream: Any = None,
+    **lengths: Any,
+) -> Any: ...
 def rearrange(
     x: Any,
     pattern: str,
@@ -123,26 +275,35 @@ def rearrange(
 
     `x`, `out`, `dtype`, `stream` and the result are as for `permute`.
     """
-    result = _mover.rearrange(x, pattern, lengths, out, stream) if dtype is None else None
-    if result is None:
-        if is_dask(x):
-            return _dask.rearrange(x, pattern, lengths, out, dtype, stream)
-        return evaluate_node(patterns.rearrange(node_of(x), pattern, lengths), out, stream, dtype)
-    return result
+    if dtype is None and (call := begin_move(x, out, stream)) is not None:
+        return _ext.finish_rearrange(call, rearrangement_for(pattern, call.first.shape, lengths))
+    return _REARRANGE.run(x, (pattern, lengths), out, dtype, stream)
+
+
+def _rearranged(call: Call, pattern: str, lengths: dict[str, Any]) -> Any:
+    return _ext.finish_rearrange(call, rearrangement_for(pattern, call.first.shape, lengths))
+
+
+_PERMUTE = _Verb(_ext.finish_permute, reindexing.permute, functools.partial(_dask.permute, permute))
+_COPY = _Verb(
+    lambda call, order: _ext.finish_copy(call, order == "F"),
+    lambda node, order: node,
+    functools.partial(_dask.copy, copy),
+    is_copy=True,
+)
+_REARRANGE = _Verb(_rearranged, patterns.rearrange, functools.partial(_dask.rearrange, permute))
 
 
 def to_device(x: Any, device: int = 0) -> DeviceArray:
     """A C-contiguous copy of `x` on the CUDA device with that number."""
     index = operator.index(device)
-    if type(x) is View:
-        x = x.evaluate()
-    source = library_of(x).unpack(x, NO_STREAM)
+    source = _memory_of(x)
     target = loader.cuda().device(index)
     if source.device is target:
         stream = source.stream or LEGACY_DEFAULT
-        refuse_allocation_in_capture(target, stream)
+        _ext.refuse_allocation_in_capture(target, stream)
         result = target.allocate(source, False, LEGACY_DEFAULT)
-        move_in_order(target, source, result, stream)
+        _ext.move_operand(source, result, stream)
         return device_array.wrap(result)
     if source.device is not None:
         source = transfer.download(source, source.device)
@@ -151,13 +312,19 @@ def to_device(x: Any, device: int = 0) -> DeviceArray:
 
 def to_numpy(d: Any) -> NDArray[Any]:
     """A C-contiguous copy of `d` on the host. Waits for the work queued on its stream."""
-    if type(d) is View:
-        d = d.evaluate()
-    source = library_of(d).unpack(d, NO_STREAM)
+    source = _memory_of(d)
     if source.device is None:
         result = transfer.host_array_like(source)
-        loader.cpu().move(source, result, NO_STREAM)
+        transfer.move_on_host(source, result)
     else:
         result = transfer.download(source, source.device)
     array: NDArray[Any] = result.owner
     return array
+
+
+def _memory_of(x: Any) -> Operand:
+    if type(x) is View:  # Under pyck.jit `x.evaluate()` would give a view, where this raises.
+        (x,) = evaluate(_ext.Graph([x._node]), [None], None)
+    elif type(x) not in ADAPTERS:
+        x = stacked(x, None)
+    return (ADAPTERS.get(type(x)) or library_of(x)).unpack(x, NO_STREAM)

@@ -8,7 +8,6 @@ import pytest
 
 import pyck
 from pyck import _ext
-from pyck._runtime import streams
 from support.backends import assert_same_bits
 from support.basics import eventually, random_array
 from support.protocols import InterfaceProducer, address_of
@@ -120,9 +119,6 @@ class TestOrdering:
         def order_streams(self, earlier, later):
             self.calls.append((earlier, later))
 
-        def move(self, source, destination, stream):
-            self.calls.append("move")
-
         def record_event(self, stream, patience):
             self.calls.append("event")
             return 1
@@ -137,7 +133,8 @@ class TestOrdering:
             for each in (source_stream, out_stream)
         )
         source.borrowed = borrowed
-        streams.move_in_order(recorder, source, out, stream)
+        with _ext.StreamOrder(recorder, [source, out], stream):
+            recorder.calls.append("move")
         return recorder.calls
 
     def test_every_operands_stream_is_waited_for_and_held_back(self):
@@ -147,7 +144,7 @@ class TestOrdering:
         assert set(calls[3:]) == {(self.C, self.A), (self.C, self.B)}
 
     def test_no_stream_and_the_same_stream_need_nothing(self):
-        assert self.calls(streams.NO_STREAM, self.C, self.C) == ["move"]
+        assert self.calls(_ext.NO_STREAM, self.C, self.C) == ["move"]
 
     def test_a_borrowed_operand_waits_for_an_event(self):
         calls = self.calls(self.C, self.C, self.C, borrowed=True)

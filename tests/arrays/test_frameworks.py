@@ -247,7 +247,7 @@ class TestCuPy:
 
     def test_a_cupy_stream_is_accepted(self, cupy):
         x, stream = random_array((2, 3), "i4"), cupy.cuda.Stream(non_blocking=True)
-        assert pyck._runtime.streams.handle_of(stream) == stream.ptr
+        assert pyck._ext.handle_of(stream) == stream.ptr
         assert_same_bits(pyck.permute(cupy.asarray(x), stream=stream).get(), x.T)
 
     def test_cupy_shares_a_device_arrays_memory(self, cupy):

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import pyck
+from pyck import _ext
 from pyck._arrays import libraries
-from pyck._runtime import loader, streams
+from pyck._arrays.torch import adapter_for
+from pyck._runtime import loader
 from support.backends import EMULATION, assert_same_bits
 from support.basics import needs_emulation
 from support.protocols import capsule_pointer, new_capsule
@@ -32,7 +34,7 @@ def way(request, monkeypatch):
         monkeypatch.setattr(torch.Tensor, TABLE, None, raising=False)
     elif not hasattr(torch.Tensor, TABLE):
         pytest.skip("this torch has no table of DLPack functions")
-    monkeypatch.setitem(libraries.ADAPTERS, torch.Tensor, libraries._torch(torch))
+    monkeypatch.setitem(libraries.ADAPTERS, torch.Tensor, adapter_for(torch))
     return request.param
 
 
@@ -70,7 +72,7 @@ def posing(request, way, monkeypatch):
         ),
     ]:
         monkeypatch.setattr(owner, name, value, raising=False)
-    libraries.ADAPTERS[torch.Tensor] = libraries._torch(torch)
+    libraries.ADAPTERS[torch.Tensor] = adapter_for(torch)
     with loader.using(EMULATION):
         yield
 
@@ -121,7 +123,7 @@ def test_a_fused_function_sees_new_values_around_it_and_keywords():
 class TestOnTheDevice:
     def test_a_tensor_has_its_device_and_the_current_stream(self):
         x = torch.from_numpy(X)
-        operand = libraries.library_of(x).unpack(x, streams.NO_STREAM)
+        operand = libraries.library_of(x).unpack(x, _ext.NO_STREAM)
         assert (operand.device, operand.stream) == (loader.cuda().device(0), STREAM)
         with pytest.raises(ValueError, match="on the host"):
             pyck.copy(x, out=np.empty_like(X))

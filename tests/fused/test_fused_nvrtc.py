@@ -6,10 +6,9 @@ import test_fused_jobs as jobs
 import test_fused_operations as operations
 
 import pyck
-from pyck._compile import evaluation
 from pyck._runtime import loader
 from pyck._runtime.jit import kernels
-from support.backends import EMULATION, Backend
+from support.backends import EMULATION, Backend, cuda_sources
 from support.basics import needs_emulation, needs_nvrtc
 from support.fused_programs import Program
 from support.typed_arrays import COMPLEX, DTYPES, FLOAT32, FLOAT64, INTEGERS, NARROW
@@ -32,7 +31,7 @@ def emulation():
 
 
 def assert_compiles(views, architecture):
-    sources = set(evaluation.cuda_sources(*views))
+    sources = set(cuda_sources(*views))
     assert sources
     for source in sources:
         prelude = AS_NVRTC_12_1 if architecture == "sm_80" else ""

@@ -14,7 +14,7 @@ import numpy as np
 import pyck
 from pyck import _ext
 from pyck._runtime import loader
-from support.backends import EMULATION, Backend, Layout, assert_same_bits, fetch
+from support.backends import EMULATION, Backend, Layout, assert_same_bits, cuda_sources, fetch
 from support.move_cases import THREAD_COUNTS
 from support.typed_arrays import Guarded
 
@@ -79,7 +79,8 @@ def any_cpu(rng):
     caches = rng.choice([(2 << 20, 32 << 20), (4 << 10, 16 << 10), (4 << 10, 32 << 20)])
     pyck.set_num_threads(rng.choice(THREAD_COUNTS))
     note("on %s, with caches of %s", level, caches)
-    with mock.patch.object(loader, "_cpu", _cpu_with_caches(level, *caches)[0]):
+    with loader.using(level):
+        _ext.set_cpu(_cpu_with_caches(level, *caches)[0])
         yield Backend(level)
 
 
@@ -121,7 +122,7 @@ def will_run(rng, backend, views):
     """On a device, plans the views and writes their kernels' source."""
     if not backend.is_device:
         return True
-    return not pyck._compile.evaluation.cuda_sources(*views) or rng.random() < COMPILED_SHARE
+    return not cuda_sources(*views) or rng.random() < COMPILED_SHARE
 
 
 def all_indices(shape):

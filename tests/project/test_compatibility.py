@@ -54,10 +54,11 @@ def takes_every_call_of(old, new):
     """It may have gained parameters that a call can leave out, behind the positional ones."""
     positional = [each for each in old if each.kind <= each.VAR_POSITIONAL]
     gained = [each for each in new if each not in old]
+    takes_any = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
     return (
         new[: len(positional)] == positional
         and all(each in new for each in old)
-        and all(each.default is not each.empty for each in gained)
+        and all(each.default is not each.empty or each.kind in takes_any for each in gained)
     )
 
 
@@ -66,6 +67,7 @@ def takes_every_call_of(old, new):
     [
         ("x, axes=None, *, out=None", True),
         ("x, axes=None, more=1, *, other=2, out=None", True),
+        ("x, axes=None, *args, out=None, **kwargs", True),
         ("x, more=1, axes=None, *, out=None", False),
         ("x, axes=0, *, out=None", False),
         ("x, axes=None, /, *, out=None", False),

@@ -10,6 +10,7 @@ import ast
 import re
 import shlex
 import sys
+import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from support.backends import assert_same_bits
 from support.basics import needs_gpu
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```([^\n]*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 
@@ -166,9 +167,16 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_links_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT)})" not in readme] == []
 
 
 @each_page(PAGES)
 def test_no_page_installs_the_unrelated_project_of_the_same_name(page):
     assert not re.search(r"pip3? install (-\S+ )*[\"']?pyck\b", page.read_text())
+
+
+def test_help_starts_with_an_example_that_runs():
+    example = textwrap.dedent(pyck.__doc__.partition("\n")[2].partition("\nNumPy")[0])
+    namespace = {}
+    exec(example, namespace)
+    assert namespace["batch"].shape == (64, 3, 224, 224)

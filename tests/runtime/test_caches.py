@@ -8,7 +8,7 @@ import pytest
 
 import pyck
 from pyck import _ext
-from pyck._compile import jobs
+from pyck._compile import programs
 from support.backends import assert_same_bits
 from support.basics import run_python
 
@@ -101,7 +101,7 @@ def test_dropping_the_caches_loses_only_time():
     view = pyck.view(x).T.pad(1) * 2
     view.evaluate(), pyck.permute(x)
     _ext.drop_caches()
-    assert (len(jobs._plans), _ext.cached_plans()) == (0, 0)
+    assert (len(programs.cache), _ext.cached_plans()) == (0, 0)
     assert_same_bits((view + view).evaluate(), np.pad(x.T, 1) * 4)
 
 

@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 
 import pyck
-from pyck._compile import evaluation, jobs
+from pyck import _ext
 from pyck._runtime import loader
 from pyck._runtime.jit import disk_cache, host_compiler, kernels, nvrtc
-from support.backends import assert_same_bits
+from support.backends import assert_same_bits, cuda_sources
 from support.basics import needs_nvrtc
 
 KERNEL = 'extern "C" __global__ void pyck_kernel(float* p) { p[0] = p[1] * p[2] + p[3] / p[4]; }'
@@ -28,7 +28,7 @@ def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("PYCK_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(kernels, "_loaded", {})
     kernels.counts.clear()
-    jobs._plans.clear()
+    _ext.drop_caches()
     return tmp_path / "cache" / f"kernels-{os.geteuid()}"
 
 
@@ -236,7 +236,7 @@ def test_new_scalars_and_batch_sizes_do_not_compile(device_backend):
         compiled.append(kernels.counts["compiled"])
     assert compiled == [1] * 4
     kernels._loaded.clear()
-    jobs._plans.clear()
+    _ext.drop_caches()
     assert_same_bits(pyck.to_numpy(normalised(x, 2)), (x * 2 + 1).mT)
     assert (kernels.counts["compiled"], kernels.counts["read"]) == (1, 1)
 
@@ -283,7 +283,7 @@ def test_the_next_copy_of_the_compiler_is_tried(device_backend, monkeypatch, tmp
 @needs_nvrtc
 def test_explain_and_sources_compile_nothing_and_nvrtc_takes_the_sources(device_backend):
     v = normalised(np.zeros((2, 32, 48), np.float32), 2)
-    (source,) = evaluation.cuda_sources(v)
+    (source,) = cuda_sources(v)
     assert pyck.explain(v)
     assert kernels.counts["compiled"] == 0
     assert b"pyck_kernel" in kernels.compile_with_nvrtc(source)

@@ -29,11 +29,18 @@ LEVEL_OR_ERROR = """
 
 
 @pytest.fixture
-def library_folder(monkeypatch, tmp_path):
+def unloaded_cpu():
+    loaded = _ext.get_cpu()
+    _ext.set_cpu(None)
+    yield
+    _ext.set_cpu(loaded)
+
+
+@pytest.fixture
+def library_folder(unloaded_cpu, monkeypatch, tmp_path):
     """An empty folder in which a loader that has opened nothing looks for its libraries."""
     monkeypatch.setattr(loader, "PACKAGE_FOLDER", str(tmp_path))
     monkeypatch.setattr(loader, "_opened", {})
-    monkeypatch.setattr(loader, "_cpu", None)
     monkeypatch.setattr(loader, "_cuda", None)
     monkeypatch.delenv("PYCK_CPU_LEVEL", raising=False)
     (tmp_path / "lib").mkdir()
@@ -67,9 +74,8 @@ def test_an_unknown_level_raises():
 
 
 @on_x86
-def test_a_processor_without_avx2_gets_v2_and_no_more(monkeypatch):
+def test_a_processor_without_avx2_gets_v2_and_no_more(unloaded_cpu, monkeypatch):
     monkeypatch.setattr(_ext, "x86_64_level", lambda: 2)
-    monkeypatch.setattr(loader, "_cpu", None)
     monkeypatch.setenv("PYCK_CPU_LEVEL", "v3")
     with pytest.raises(RuntimeError, match=r"cannot run it.*x86-64-v2"):
         pyck.copy([1])

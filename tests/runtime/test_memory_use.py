@@ -13,8 +13,8 @@ import pytest
 
 import pyck
 from cpp_support import execute
-from pyck._compile import evaluation
 from pyck._runtime import loader
+from support.backends import cuda_sources
 from support.basics import ON_A_GPU, needs_emulation
 from support.changing_shapes import SAMPLES, Window, scaled, shape_number
 
@@ -59,5 +59,5 @@ def test_new_shapes_need_only_so_many_kernels():
         buffer, sources = pyck.to_device(np.zeros(32**4, np.float32)), set()
         for number in range(3000):
             x = pyck.view(Window(buffer, shape_number(number)))
-            sources.update(evaluation.cuda_sources(scaled.__wrapped__(np.tanh(x), number + 0.5)))
+            sources.update(cuda_sources(scaled.__wrapped__(np.tanh(x), number + 0.5)))
     assert 0 < len(sources) < 30

@@ -14,11 +14,12 @@ from types import SimpleNamespace
 import numpy as np
 
 import pyck
+from pyck import _ext
 from pyck._arrays import device_array
-from pyck._ext import Operand
+from pyck._explain import unrunnable_program
+from pyck._ext import LEGACY_DEFAULT, Operand
 from pyck._runtime import loader
 from pyck._runtime.jit import host_compiler
-from pyck._runtime.streams import LEGACY_DEFAULT
 
 CUDA = "cuda"
 EMULATION = "cuda-emulation"
@@ -273,3 +274,11 @@ def check_move(backend, move):
         move.out.view(target.expected, move.out_shape, move.dtype)[...] = expected
         assert_same_bits(target.read(), target.expected, f"the out buffer of {move}")
     assert_same_bits(source.read(), source.expected, f"the input buffer of {move}")
+
+
+def cuda_sources(*views):
+    """What evaluating these views of device arrays would compile."""
+    graph, call = _ext.Graph([view._node for view in views]), _ext.Call()
+    graph.bind(call)
+    plans = unrunnable_program(graph, call, [None] * len(views)).plans
+    return [source for plan in plans for source, _ in plan.kernel_requests()]

@@ -16,7 +16,7 @@ import numpy as np
 
 import pyck
 from pyck import _ext, ck
-from pyck._runtime import loader, streams
+from pyck._runtime import loader
 
 SAMPLES = 6
 SETTLING_CALLS = 1500  # Before each sample, the same calls put the same plans in the caches.
@@ -106,7 +106,7 @@ def main(calls, on_device):
             call(number)
         if on_device:  # Borrowed arrays are let go in turn, once the work is done.
             done, device = threading.Event(), loader.cuda().device(0)
-            _ext.when_done(device, streams.LEGACY_DEFAULT, done.set)
+            _ext.when_done(device, _ext.LEGACY_DEFAULT, done.set)
             done.wait()
         gc.collect()
         print(stop, *host_bytes(), *pool_bytes(buffer) if on_device else (0, 0), flush=True)

@@ -13,7 +13,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import pyck
-from pyck._compile import jobs, lowering
+from pyck._compile import lowering, programs
 from support.backends import Memory, assert_same_bits, fetch, place, random_bytes
 
 X = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
@@ -37,7 +37,7 @@ def plans_made(monkeypatch):
     made = []
     plan_for = lowering.plan_for
     monkeypatch.setattr(lowering, "plan_for", lambda *job: made.append(1) or plan_for(*job))
-    jobs._plans.clear()
+    programs.cache.clear()
     return made
 
 
@@ -374,13 +374,13 @@ def test_plans_tell_apart_what_is_shared_and_what_is_not():
 
 
 def test_the_plan_cache_is_bounded_and_keeps_what_is_in_use(plans_made, monkeypatch):
-    monkeypatch.setattr(jobs, "PLAN_CAPACITY", 4)
+    monkeypatch.setattr(programs.cache, "capacity", 4)
     out = np.empty(60, np.float32)
     v = pyck.view(X).reshape(-1)
     for length in range(1, 11):
         (v + 1).evaluate(out=out)
         (v[:length] + 1).evaluate(out=out[:length])
-    assert (len(jobs._plans), len(plans_made)) == (4, 11)
+    assert (len(programs.cache), len(plans_made)) == (4, 11)
 
 
 def test_no_intermediate_array_is_allocated():

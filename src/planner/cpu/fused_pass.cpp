@@ -243,6 +243,13 @@ class CpuLaunch final : public PassLaunch {
     if (const auto accesses = pass.main_accesses(); !accesses.empty())
       pass.sort_axes(accesses[0]->form);
     tile_ = choose_tile(pass);
+    for (const Value& value : pass.values) {
+      if (value.kind != Kind::Apply || value.op == Operation::IndexDivide ||
+          value.op == Operation::IndexReflect)
+        continue;
+      const DataType type = pass.values[value.operands.back()].type;
+      if (!vectorises(value.op, type)) scalar_steps_.emplace_back(value.op, type);
+    }
 
     // What whole tiles leave over runs apart: an overlapping tile would spoil work done in place.
     std::vector boxes{pass};
@@ -282,6 +289,15 @@ class CpuLaunch final : public PassLaunch {
            " vectors";
   }
 
+  std::string describe_slow_paths() const override {
+    std::string text;
+    for (const auto& [op, type] : scalar_steps_) {
+      text += std::string(info(op).name) + " of " + info(type).name +
+              " runs item by item, since it has no vector form on the CPU\n";
+    }
+    return text;
+  }
+
   int64_t held_bytes() const override {
     return tables_.bytes() + programs_.capacity() * sizeof(Part);
   }
@@ -294,6 +310,7 @@ class CpuLaunch final : public PassLaunch {
 
   const pyck_backend& backend_;
   Extents tile_;
+  std::vector<std::pair<Operation, DataType>> scalar_steps_;  // of the caller's arithmetic
   TableStore tables_;
   std::vector<Part> programs_;
 };

@@ -77,6 +77,39 @@ int64_t bytes_of(const Pass& pass, bool writing) {
   return bytes;
 }
 
+std::string describe_computed_offsets(const Pass& pass, const std::vector<std::string>& names) {
+  std::string text;
+  for (const Value& value : pass.values) {
+    if (value.kind != Value::Kind::Gather && value.kind != Value::Kind::Scatter) continue;
+    text += names.at(value.slot) + (value.writes() ? " is written" : " is read") +
+            " item by item, since strides cannot describe its moves: a reshape that cuts across "
+            "permuted or sliced axes, or a pad that is not constant\n";
+  }
+  return text;
+}
+
+/// Names the costly operations whose operands are broadcast.
+std::string describe_repeated_work(const Pass& pass) {
+  std::string text;
+  std::vector<LinearForm> varying;  // a stride is 0 if the value is the same along that axis
+  for (const Value& value : pass.values) {
+    LinearForm form = value.form;
+    form.strides.resize(pass.lengths.size());
+    for (const int operand : value.operands) {
+      for (std::size_t k = 0; k < form.strides.size(); ++k)
+        form.strides[k] |= varying[operand].strides[k];
+    }
+    const int64_t repeats = pass.count() / pass.count_distinct(form);
+    if (value.kind == Value::Kind::Apply && value.type != DataType::Int64 &&
+        info(value.op).cost > 1 && repeats >= 8) {
+      text += std::string(info(value.op).name) + " is computed " + std::to_string(repeats) +
+              " times for each of its values, since they are broadcast: evaluate it first\n";
+    }
+    varying.push_back(std::move(form));
+  }
+  return text;
+}
+
 }  // namespace
 
 struct FusedPlan::State {
@@ -148,7 +181,18 @@ std::int64_t FusedPlan::work() const { return state_->work; }
 
 std::int64_t FusedPlan::held_bytes() const { return state_->held_bytes; }
 
-std::string FusedPlan::describe() const {
+std::string FusedPlan::describe_slow_paths(const std::vector<std::string>& array_names) const {
+  std::string text;
+  for (std::size_t p = 0; p < state_->passes.size(); ++p) {
+    const Pass& pass = state_->passes[p];
+    if (16 * pass.work() < state_->work) continue;  // A border, which takes little of the time.
+    text += describe_computed_offsets(pass, array_names) + describe_repeated_work(pass) +
+            state_->launches[p]->describe_slow_paths();
+  }
+  return text;
+}
+
+std::string FusedPlan::describe(const std::vector<std::string>& array_names) const {
   std::string text;
   for (std::size_t p = 0; p < state_->passes.size(); ++p) {
     const Pass& pass = state_->passes[p];
@@ -160,8 +204,8 @@ std::string FusedPlan::describe() const {
             std::to_string(bytes_of(pass, true)) + " bytes written\n";
     for (const Value& value : pass.values) {
       if (!value.is_access() && !value.writes() && value.kind != Value::Kind::Gather) continue;
-      text += std::string(value.writes() ? "  writes " : "  reads ") + info(value.type).name +
-              " array " + std::to_string(value.slot) +
+      text += std::string(value.writes() ? "  writes " : "  reads ") + array_names.at(value.slot) +
+              " as " + info(value.type).name +
               (value.is_access() ? " with strides " + as_tuple(value.form.strides)
                                  : " at computed offsets") +
               "\n";

@@ -51,7 +51,10 @@ class FusedPlan {
   std::int64_t held_bytes() const;
 
   /// For people: each launch's axes, instance, tile, vector width and bytes moved.
-  std::string describe() const;
+  std::string describe(const std::vector<std::string>& array_names) const;
+
+  /// For people: a line for each thing that keeps it from the speed of a copy, with the cause.
+  std::string describe_slow_paths(const std::vector<std::string>& array_names) const;
 
  private:
   struct State;

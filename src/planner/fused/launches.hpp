@@ -20,6 +20,9 @@ class PassLaunch {
   virtual std::string describe() const = 0;
   virtual int64_t held_bytes() const = 0;
 
+  /// As FusedPlan::describe_slow_paths, for what is particular to the target.
+  virtual std::string describe_slow_paths() const { return {}; }
+
   virtual std::optional<KernelRequest> request() const { return {}; }
   virtual void supply(void* /*kernel*/) {}
 };

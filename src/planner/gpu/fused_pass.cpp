@@ -214,6 +214,12 @@ class CudaLaunch final : public PassLaunch {
                                                               : "item by item");
   }
 
+  std::string describe_slow_paths() const override {
+    if ((generated_ ? generated_ : fixed_)->has_vectors()) return {};
+    return "the kernel loads and stores item by item, since an address or the length of a row is "
+           "not a whole number of vectors, which take up to 16 bytes\n";
+  }
+
   int64_t held_bytes() const override {
     // The plan's request holds the source too.
     return 2 * source_.capacity() + (fixed_ ? fixed_->held_bytes() : 0) +

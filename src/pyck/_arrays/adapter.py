@@ -6,8 +6,7 @@ from typing import Any
 from pyck import _ext
 from pyck._arrays import device_array
 from pyck._arrays.dtypes import as_numpy_dtype
-from pyck._ext import Adapter, Operand
-from pyck._runtime.streams import LEGACY_DEFAULT, refuse_allocation_in_capture
+from pyck._ext import LEGACY_DEFAULT, Adapter, Operand, refuse_allocation_in_capture
 
 
 def require_version(library: Any, least: str) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck._ext import MAX_RANK, in_standard_float_mode
-from pyck._runtime.streams import NO_STREAM
+from pyck._arrays.torch import adapter_for
+from pyck._ext import ADAPTERS, MAX_RANK, NO_STREAM, in_standard_float_mode
 
 _LABELLED_LIBRARIES = ("xarray", "pandas")
 _NUMBERS = (int, float, complex, np.generic)
@@ -143,14 +143,12 @@ def _require_plain_items(items: Any, seen: dict[int, Any], levels: int) -> None:
         return
     if all(issubclass(kind, _NUMBERS) for kind in set(map(type, items))):
         return
-    from pyck._arrays.libraries import library_of  # It builds on this module.
-
     seen[id(items)] = items  # Or an item that is made on demand could reuse its id.
-    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
+    torch = sys.modules.get("torch")
     for item in items:
         if _holds_objects(item):
             _require_plain_items(item, seen, levels - 1)
-        elif isinstance(item, tensor):
-            library_of(item).unpack(item, NO_STREAM)
+        elif isinstance(item, getattr(torch, "Tensor", ())):
+            (ADAPTERS.get(type(item)) or adapter_for(torch)).unpack(item, NO_STREAM)
         else:
             require_plain(item)

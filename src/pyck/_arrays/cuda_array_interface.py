@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from pyck._arrays.dtypes import as_numpy_dtype
-from pyck._ext import Operand
+from pyck._ext import NO_STREAM, Operand, checked_handle
 from pyck._runtime import loader
-from pyck._runtime.streams import NO_STREAM, checked_handle
 
 _VERSION = 3
 _REQUIRED = ("shape", "typestr", "data", "version")

@@ -4,9 +4,8 @@ from typing import Any
 
 from pyck._arrays.adapter import Library, require_version
 from pyck._arrays.dlpack import NO_AMD
-from pyck._ext import Operand
+from pyck._ext import LEGACY_DEFAULT, Operand, refuse_allocation_in_capture
 from pyck._runtime import loader
-from pyck._runtime.streams import LEGACY_DEFAULT, refuse_allocation_in_capture
 
 
 class CuPy(Library):

@@ -9,8 +9,7 @@ from pyck._arrays import cuda_array_interface, dlpack
 from pyck._arrays.dtypes import as_numpy_dtype
 from pyck._arrays.readers import Readers
 from pyck._arrays.transfer import download
-from pyck._ext import Device, Operand
-from pyck._runtime.streams import LEGACY_DEFAULT, checked_handle
+from pyck._ext import LEGACY_DEFAULT, Device, Operand, checked_handle, move_operand
 
 
 @final
@@ -101,7 +100,7 @@ class DeviceArray:
         consumer = LEGACY_DEFAULT if unordered else checked_handle(stream)
         if copy:
             operand = device.allocate(self._operand, False, LEGACY_DEFAULT)
-            device.move(self._operand, operand, LEGACY_DEFAULT)
+            move_operand(self._operand, operand, LEGACY_DEFAULT)
         if consumer != LEGACY_DEFAULT and not device.is_capturing(consumer):
             device.order_streams(LEGACY_DEFAULT, consumer)
         _note_readers(operand, device)

@@ -5,9 +5,9 @@ from typing import Any
 
 from pyck import _ext
 from pyck._arrays.dtypes import as_numpy_dtype
-from pyck._ext import Device, Operand
+from pyck._ext import LEGACY_DEFAULT, Device, Operand, refuse_legacy_in_capture
 from pyck._runtime import loader
-from pyck._runtime.streams import LEGACY_DEFAULT, current_streams, refuse_legacy_in_capture
+from pyck._runtime.streams import current_streams
 
 CPU, CUDA, PINNED_HOST, MANAGED = 1, 2, 3, 13
 NO_SYNCHRONIZATION = -1

@@ -24,7 +24,7 @@ class Operands(Library):
 
     def unpack(self, array: Any, stream: int) -> Operand:
         operand: Operand = array
-        return operand
+        return operand.clone()
 
 
 class DeviceArrays(Library):
@@ -51,7 +51,7 @@ class AnyProducer(Library):
         if shared := _shared_memory(array, stream, writing=True):
             return shared
         raise TypeError(
-            "out must be an ndarray, or offer DLPack or the CUDA array interface, "
+            "out must be one array: an ndarray, or one with DLPack or the CUDA array interface; "
             f"but it is a {type(array).__name__}"
         )
 

@@ -5,39 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from pyck._arrays.adapter import require_version
+from pyck._arrays import torch
 from pyck._arrays.cupy import CuPy
 from pyck._arrays.device_array import DeviceArray
-from pyck._arrays.dlpack import NO_AMD
 from pyck._arrays.generic import AnyProducer, DeviceArrays, NdarraySubclasses, Operands
 from pyck._arrays.jax import Jax
-from pyck._arrays.stacks import Stacks, is_stack
-from pyck._ext import Adapter, Backend, Ndarrays, Operand, Torch
-from pyck._runtime import loader
-from pyck._runtime.streams import refuse_allocation_in_capture
+from pyck._ext import (
+    ADAPTERS,
+    Adapter,
+    Ndarrays,
+    Operand,
+)
 
-
-def _torch(torch: Any) -> Torch:
-    def cuda() -> Backend:
-        if torch.version.hip:
-            raise ValueError(f"the tensor is on a GPU of torch's ROCm build: {NO_AMD}")
-        return loader.cuda()
-
-    require_version(torch, "2.1")
-    return Torch(torch, cuda, refuse_allocation_in_capture)
-
-
-_FRAMEWORKS = (("torch", "Tensor", _torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax))
+_FRAMEWORKS = (
+    ("torch", "Tensor", torch.adapter_for),
+    ("cupy", "ndarray", CuPy),
+    ("jax", "Array", Jax),
+)
 _NDARRAY_SUBCLASSES = NdarraySubclasses()
 _ANY_PRODUCER = AnyProducer()
-_STACKS = Stacks()
 
-# Types that are known to be arrays and no more. Those of frameworks join as they are met.
-ADAPTERS: dict[type, Adapter] = {
-    np.ndarray: Ndarrays(),
-    DeviceArray: DeviceArrays(),
-    Operand: Operands(),
-}
+# The types of frameworks join these as they are met.
+ADAPTERS.update({np.ndarray: Ndarrays(), DeviceArray: DeviceArrays(), Operand: Operands()})
 
 
 def library_of(array: Any) -> Adapter:
@@ -49,4 +38,4 @@ def library_of(array: Any) -> Adapter:
         module = sys.modules.get(module_name)
         if isinstance(array, getattr(module, class_name, ())):
             return ADAPTERS.setdefault(type(array), adapter(module))
-    return _STACKS if is_stack(array) else _ANY_PRODUCER
+    return _ANY_PRODUCER

@@ -7,8 +7,8 @@ nothing: it holds an array until its work on it is done.
 
 from typing import Any
 
-from pyck._ext import Device
-from pyck._runtime.streams import LEGACY_DEFAULT, current_streams
+from pyck._ext import LEGACY_DEFAULT, Device
+from pyck._runtime.streams import current_streams
 
 _MOST_KEPT = 64
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from pyck import _ext
 from pyck._arrays.dtypes import as_numpy_dtype
-from pyck._ext import Device, Operand
+from pyck._ext import LEGACY_DEFAULT, Device, Operand
 from pyck._runtime import loader
-from pyck._runtime.streams import LEGACY_DEFAULT
 
 # Only contiguous bytes cross the bus, so strided arrays are packed in slabs of at most this size.
 SLAB_BYTES = 16 << 20
@@ -21,7 +20,7 @@ def upload(source: Operand, device: Device) -> Operand:
         packed = slab
         if not slab.is_c_contiguous:
             packed = host_array_like(slab)
-            loader.cpu().move(slab, packed, 0)
+            move_on_host(slab, packed)
         device.transfer(packed.data, position, slab.nbytes, LEGACY_DEFAULT)
         position += slab.nbytes
     return result
@@ -38,10 +37,16 @@ def download(source: Operand, device: Device) -> Operand:
         packed = slab
         if not slab.is_c_contiguous:
             packed = device.allocate(slab, False, stream)
-            device.move(slab, packed, stream)
+            _ext.move_operand(slab, packed, stream)
         device.transfer(packed.data, position, slab.nbytes, stream)
         position += slab.nbytes
     return result
+
+
+def move_on_host(source: Operand, destination: Operand) -> None:
+    if _ext.get_cpu() is None:
+        loader.cpu()
+    _ext.move_operand(source, destination, _ext.NO_STREAM)
 
 
 def host_array_like(operand: Operand) -> Operand:

@@ -1,82 +1,70 @@
-"""Evaluates nodes and explains them, and fits a result into the caller's `out`."""
+"""Evaluates a graph whose inputs are arrays."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pyck import _ext
-from pyck._arrays.dtypes import as_numpy_dtype
 from pyck._arrays.libraries import library_of
-from pyck._compile import jobs, untyped_items
-from pyck._ext import Job, Node, Operand, Place, Source, Step
-from pyck._graph import casts, reindexing
+from pyck._compile import programs
+from pyck._compile.building import Destination, Options
+from pyck._compile.memory import Chain
+from pyck._ext import Call, Graph, Node, Source, ViewBase
 from pyck._graph.node_types import DType
-from pyck._runtime import loader
-from pyck._runtime.streams import handle_of
-
-if TYPE_CHECKING:
-    from pyck._views.view import View
+from pyck._graph.stages import chain_of
 
 
-def explain(node: Node) -> str:
-    job = _imagined_job([node])
-    where = node.first.seen.device or loader.cpu().backend.name
-    plan = job.plan.describe() if job else "nothing to do"
-    return f"{node.type.dtype} {node.type.shape} on {where}\n{plan}"
+def evaluate(
+    graph: Graph,
+    outs: Sequence[Any],
+    stream: Any,
+    dtype: DType | None = None,
+    broadcast: bool = False,
+    fortran: bool = False,
+    first: Source | None = None,
+) -> list[Any]:
+    """A new array for each root whose out is None, and None for the others.
+
+    New arrays are of the library of `first`. The other arguments are as in `Options`.
+    """
+    call = Call(stream)
+    graph.bind(call)
+    destinations = (None,) if outs[0] is None and len(outs) == 1 else destinations_of(outs, call)
+    home = None if first is None else _position_of(first, graph, call)
+    options: Options = destinations, home, dtype, broadcast, fortran
+    program = programs.cache.get(graph.key(call, options))
+    results = None if program is None else program.run(call, graph.scalars)
+    if results is None:
+        results = programs.run(programs.program_for(graph, call, options), call, graph.scalars)
+    return results
 
 
-def cuda_sources(*views: "View") -> list[str]:
-    """What evaluating these views of device arrays would compile. For tests."""
-    job = _imagined_job([view._node for view in views])
-    return [source for source, _ in job.plan.kernel_requests()] if job else []
+def destinations_of(outs: Sequence[Any], call: Call) -> tuple[Destination | None, ...]:
+    """Adds the arrays and views among `outs` to the call."""
+    destinations: list[Destination | None] = []
+    for out in outs:
+        if out is None:
+            destinations.append(None)
+        elif isinstance(out, ViewBase):
+            source, chain = array_under(out._node)
+            destinations.append((call.count, chain))
+            call.take(source, True)
+        else:
+            destinations.append((call.count, ()))
+            call.write(out, library_of(out))
+    return tuple(destinations)
 
 
-def _imagined_job(nodes: Sequence[Node]) -> Job | None:
-    """The job for new results, which are not allocated. It must not run."""
-    place = evaluator.place_of(nodes, (), None)
-    roots = [casts.astype(node, node.type.dtype) for node in nodes if node.type.nbytes]
-    outputs = [_ext.blank_operand(r.type.shape, r.type.dtype, place.device, 0) for r in roots]
-    return jobs.runner.planned(place, roots, outputs, [()] * len(roots)) if roots else None
+def array_under(out: Node) -> tuple[Source, Chain]:
+    """The array that a destination view writes to, and the steps between the two."""
+    leaf, moves = chain_of(out)
+    if leaf.step.kind != "input":
+        raise ValueError("out is a view with arithmetic or a cast, which cannot be written to")
+    return leaf.first, tuple([move.step for move in moves])
 
 
-def _source_of_out(out: Any) -> Source:
-    if type(out) is Node:
-        return out.first
-    library = library_of(out)
-    return Source(out, library, library.inspect(out))
-
-
-def _fit_into(
-    node: Node, out: Any, place: Place, dtype: DType | None, broadcast: bool
-) -> tuple[Node, Source, Operand, tuple[Step, ...]]:
-    """The node to store in `out`, the array and memory under `out`, and the steps between."""
-    chain: tuple[Step, ...] = ()
-    if type(out) is Node:
-        leaf, moves = untyped_items.chain_of(out)
-        if leaf.step.kind != "input":
-            raise ValueError("out is a view with arithmetic or a cast, which cannot be written to")
-        target = leaf.first
-        output, shape = target.unpack(place.stream, True), out.type.shape
-        chain = tuple(move.step for move in moves)
-    else:
-        library = library_of(out)
-        output = library.unpack_out(out, place.stream)
-        target, shape = Source(out, library, output), output.shape
-    output.require_writable_from(place.device)
-    out_dtype = as_numpy_dtype(output.dtype)
-    if dtype is not None and dtype != out_dtype:
-        raise TypeError(f"dtype={dtype} was given, but out has dtype {out_dtype}")
-    node = casts.astype(node, out_dtype)
-    if node.type.shape != shape:
-        if not broadcast:
-            raise ValueError(f"the result has shape {node.type.shape}, but out has shape {shape}")
-        node = reindexing.broadcast_into(node, shape)
-    return node, target, output, chain
-
-
-evaluator = _ext.Evaluator(
-    runner=jobs.runner,
-    astype=casts.astype,
-    fit_into=_fit_into,
-    handle_of=handle_of,
-    source_of_out=_source_of_out,
-)
+def _position_of(first: Source, graph: Graph, call: Call) -> int | None:
+    """Adds it to the call if the graph does not read it, unless it is on another device."""
+    position = graph.position_of(first)
+    if position is None and first.seen.device is call.device:
+        position = call.count
+        call.take(first, False)
+    return position

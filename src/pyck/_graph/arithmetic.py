@@ -1,7 +1,7 @@
 """The engine's operations on nodes, with NumPy's promotion and broadcasting."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from pyck._graph.node_types import (
     scalar_step,
     step_of,
 )
-from pyck._runtime.caches import memoised
+from pyck._runtime.caches import memoised, remember
 
 # A Python number is weak: it takes the type of what it meets.
 Value = Node | int | float | complex
@@ -98,7 +98,6 @@ def _dtypes_to_promote(typings: Sequence[Typing], name: str) -> list[Any]:
     ]
 
 
-@memoised
 def _recipe(operation: str, like: np.ufunc, *typings: Typing) -> Recipe:
     *dtypes, result = loop_of(like, *typings)
     held = casts.working_dtype(dtypes[0]).name
@@ -111,9 +110,19 @@ def _recipe(operation: str, like: np.ufunc, *typings: Typing) -> Recipe:
 
 
 @functools.cache
-def rule(operation: str, like: np.ufunc) -> _ext.Rule:
+def rule(operation: str, like: np.ufunc) -> Callable[..., Node]:
     """The engine's operation, in the types that NumPy picks for the ufunc `like`."""
-    return _ext.Rule(_recipe, operation, like)
+
+    def applied(*operands: Value) -> Node:
+        node = _ext.apply_recipe(applied, operands)
+        if node is None:
+            typings = tuple(map(typing_of, operands))
+            recipe = _recipe(operation, like, *typings)
+            remember(_ext.RECIPES, (applied, *typings), recipe)
+            node = _ext.combine(*recipe, operands)
+        return node
+
+    return applied
 
 
 def apply(operation: str, like: np.ufunc, *operands: Value) -> Node:

@@ -17,16 +17,21 @@ from pyck._graph.node_types import (
 from pyck._runtime.caches import memoised
 
 
-def astype(node: Node, dtype: DType, saturate: bool = False) -> Node:
+def astype(node: Node, dtype: DType, saturate: bool = False, *, warn: bool = True) -> Node:
     """The node as it is stored in `dtype`."""
     node_type = node.type
     if node_type.dtype is dtype is node_type.held and not saturate:
         return node
     steps = _astype_steps(node_type, dtype, saturate)
-    if node_type.dtype.kind == "c" and dtype.kind not in "cb":
-        message = f"casting {node_type.dtype} to {dtype} discards the imaginary part"
+    if node_type.dtype.kind == "c" and warn and (message := warning_for(node_type.dtype, dtype)):
         warnings.warn(message, ComplexWarning, stacklevel=3)
     return node.then(steps)
+
+
+def warning_for(old: DType, new: DType) -> str | None:
+    if old.kind == "c" and new.kind not in "cb":
+        return f"casting {old} to {new} discards the imaginary part"
+    return None
 
 
 @memoised

@@ -3,16 +3,24 @@
 from typing import Any
 
 from pyck import _ext
-from pyck._arrays import stacks
-from pyck._arrays.array_likes import as_ndarray, is_array
-from pyck._arrays.libraries import ADAPTERS, library_of
-from pyck._ext import Node
-from pyck._graph.node_types import input_step
+from pyck._arrays.dtypes import as_numpy_dtype
+from pyck._arrays.libraries import library_of
+from pyck._ext import ADAPTERS, Node, Source
+from pyck._graph.node_types import node_type_of, step_of
+from pyck._runtime.caches import remember
 
 
 def read_array(array: Any) -> Node:
-    if (library := ADAPTERS.get(type(array))) is None:
-        if not is_array(array):
-            array = stacks.stack(array) if stacks.is_stack(array) else as_ndarray(array)
-        library = library_of(array)
-    return _ext.input_node(input_step, array, library)
+    source = Source(array, ADAPTERS.get(type(array)) or library_of(array))
+    return _ext.input_node(source) or read_source(source)
+
+
+def read_source(source: Source) -> Node:
+    node = _ext.input_node(source)
+    if node is None:
+        shape, dtype = source.seen.shape, as_numpy_dtype(source.seen.dtype)
+        step = step_of("input", node_type_of(shape, dtype, dtype, False), None)
+        remember(_ext.INPUT_STEPS, (shape, source.seen.dtype), step)
+        node = _ext.input_node(source, step)
+        assert node is not None
+    return node

@@ -12,7 +12,6 @@ from typing import Any, Literal, final
 import numpy as np
 
 from pyck import _ext
-from pyck._arrays.dtypes import as_numpy_dtype
 from pyck._ext import MAX_RANK, Node, Step
 from pyck._runtime.caches import CACHE_SIZE, charge, memoised
 
@@ -81,12 +80,6 @@ def step_of(kind: StepKind, node_type: NodeType, detail: Hashable) -> Step:
     held_bytes = _BYTES_PER_ITEM * (1 + len(detail) if isinstance(detail, tuple) else 1)
     charge(held_bytes)
     return Step(kind, node_type, detail, held_bytes)
-
-
-@memoised
-def input_step(shape: Shape, given: DType | str) -> Step:
-    dtype = as_numpy_dtype(given)
-    return step_of("input", node_type_of(shape, dtype, dtype, False), None)
 
 
 @memoised

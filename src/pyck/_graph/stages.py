@@ -65,3 +65,12 @@ def through(node: Node, stage: Stage, fill: bytes | None = None) -> Node:
 
 def _changes_nothing(link: Link) -> bool:
     return link.kind == "pass_through" and link.lower == link.upper
+
+
+def chain_of(node: Node) -> tuple[Node, list[Node]]:
+    """The first node below `node` that is not a move, and the moves from there up."""
+    moves = []
+    while node.step.kind in ("reindex", "broadcast"):
+        moves.append(node)
+        node = node.operands[0]
+    return node, moves[::-1]

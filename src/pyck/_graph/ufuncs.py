@@ -167,12 +167,14 @@ _partial = functools.partial
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 _ANGLES = (np.deg2rad, np.radians, np.rad2deg, np.degrees)
 
+_OF_THE_ENGINE = {
+    ufunc: rule(name, ufunc)
+    for name in _ext.OPERATIONS
+    if isinstance(ufunc := vars(np).get(name), np.ufunc)
+}
+
 RULES: dict[np.ufunc, Rule] = {
-    **{
-        ufunc: rule(name, ufunc)
-        for name in _ext.OPERATIONS
-        if isinstance(ufunc := vars(np).get(name), np.ufunc)
-    },
+    **_OF_THE_ENGINE,
     **{ufunc: _partial(_compare, ufunc) for ufunc in _COMPARISONS},
     **{ufunc: _partial(_scaled, ufunc) for ufunc in _ANGLES},
     **{ufunc: _partial(_unless_exact, ufunc, "biu") for ufunc in (np.floor, np.ceil, np.trunc)},
@@ -193,6 +195,9 @@ RULES: dict[np.ufunc, Rule] = {
     np.reciprocal: _reciprocal,
     np.power: _power,
 }
+
+# These are one of the engine's operations, whatever the values of their scalars.
+SINGLE_OPERATIONS = {ufunc for ufunc, own in _OF_THE_ENGINE.items() if RULES[ufunc] is own}
 
 # The exponents for which NumPy, too, gives the bits of a simpler operation.
 _POWERS: dict[Any, Rule] = {2: _square, 0.5: RULES[np.sqrt], -1: _reciprocal}

@@ -1,6 +1,7 @@
 # The C and C++ interfaces below this module.
 
 cimport cython
+from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libcpp.memory cimport shared_ptr
 from libcpp.string cimport string
@@ -24,6 +25,18 @@ cdef extern from "pyck/_native/run/cpu_level.hpp" namespace "pyck":
 
 cdef extern from "pyck/_native/run/main_thread.hpp" namespace "pyck" nogil:
     bint is_main_thread()
+
+
+cdef extern from "pyck/_native/run/references.hpp" namespace "pyck":
+    cdef cppclass References:
+        Py_ssize_t size()
+        PyObject* at(Py_ssize_t)
+        void append(PyObject*) except +
+        void truncate(Py_ssize_t)
+
+
+cdef list as_list(References& items, Py_ssize_t count):
+    return [<object>items.at(k) for k in range(count)]
 
 
 cdef extern from "backends/backend.h" nogil:
@@ -118,3 +131,40 @@ cdef extern from "planner/overlap.hpp" namespace "pyck" nogil:
         Possible
 
     Overlap classify_overlap(const CopyProblem&)
+
+
+cdef extern from "planner/fused/expression.hpp" namespace "pyck::fused" nogil:
+    enum:
+        kMaxArrays
+        kMaxScalars
+        kMaxNodes
+        kMaxDepth
+
+
+cdef extern from "backends/operations.hpp" namespace "pyck" nogil:
+    cdef enum class DataType:
+        pass
+
+    cdef enum class Operation:
+        pass
+
+    ctypedef struct DataTypeInfo:
+        const char* name
+        unsigned kind
+
+    ctypedef struct OperationInfo:
+        const char* name
+        unsigned kinds
+
+    ctypedef struct ScalarValue:
+        unsigned char bytes[16]
+
+    const size_t data_type_count "pyck::data_types.size()"
+    const size_t operation_count "pyck::operations.size()"
+    DataTypeInfo data_type_info "pyck::info"(DataType)
+    OperationInfo operation_info "pyck::info"(Operation)
+
+
+cdef extern from "planner/target_plans.hpp" namespace "pyck" nogil:
+    const int64_t kMaxBytes
+    int32_t useful_threads "pyck::cpu::useful_threads"(int64_t)

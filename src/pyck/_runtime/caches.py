@@ -14,7 +14,7 @@ MAX_MEMOISED_BYTES = 32 << 20
 
 _ONLY_INTEGERS = re.compile(r"(?:[-0-9, ()\[\]]|None)*")
 
-_memo_clearers: list[Callable[[], None]] = []
+_memo_clearers: list[Callable[[], None]] = [_ext.INPUT_STEPS.clear, _ext.RECIPES.clear]
 _memoised_bytes = 0
 
 
@@ -40,14 +40,18 @@ def memoised_by_text(check: Callable[..., Result]) -> Callable[..., Result]:
         key = node_type, repr(arguments)
         if (result := results.get(key)) is None:
             result = check(node_type, *arguments)
-            if len(results) >= CACHE_SIZE:
-                results.clear()
             if _ONLY_INTEGERS.fullmatch(key[1]):
                 charge(len(key[1]))
-                results[key] = result
+                remember(results, key, result)
         return result
 
     return remembered
+
+
+def remember(memo: dict[Any, Result], key: Hashable, value: Result) -> None:
+    if len(memo) >= CACHE_SIZE:
+        memo.clear()
+    memo[key] = value
 
 
 def charge(nbytes: int) -> None:

@@ -21,16 +21,16 @@ _CUDA_LIBRARIES = ("cuda", "cuda-emulation")
 _REINSTALL = "reinstall pyck"
 
 _opened: dict[str, _ext.Backend] = {}
-_cpu: _ext.Device | None = None
+_ports: dict[tuple[str, _ext.Device], _ext.Backend] = {}
 _cuda: _ext.Backend | None = None
 
 
 def cpu() -> _ext.Device:
     """The device that moves host arrays."""
-    global _cpu
-    if _cpu is None:
-        _cpu = _open_cpu(_choose_cpu_level())
-    return _cpu
+    if (device := _ext.get_cpu()) is None:
+        device = _open_cpu(_choose_cpu_level())
+        _ext.set_cpu(device)
+    return device
 
 
 def cuda() -> _ext.Backend:
@@ -45,25 +45,28 @@ def cuda() -> _ext.Backend:
 def port(name: str, device: _ext.Device) -> _ext.Backend:
     """The library of that name's fixed instances for the back end of `device`."""
     device.backend.require_enabled()
-    return _open(f"{name}-{device.backend.name}")
+    found = _ports.get((name, device))
+    if found is None:
+        found = _ports[name, device] = _open(f"{name}-{device.backend.name}")
+    return found
 
 
 @contextlib.contextmanager
 def using(name: str) -> Iterator[None]:
     """Makes the named library serve its target, in every thread. For tests and benchmarks."""
-    global _cpu, _cuda
-    previous_cpu, previous_cuda = _cpu, _cuda
+    global _cuda
+    previous_cpu, previous_cuda = _ext.get_cpu(), _cuda
     if name in _CUDA_LIBRARIES:
         _cuda = _open_cuda(name)
     else:
-        _cpu = _open_cpu(_runnable_level(name, "the CPU level"))
+        _ext.set_cpu(_open_cpu(_runnable_level(name, "the CPU level")))
     try:
         yield
     finally:
         if name in _CUDA_LIBRARIES:
             _cuda = previous_cuda
         else:
-            _cpu = previous_cpu
+            _ext.set_cpu(previous_cpu)
 
 
 def is_built(name: str) -> bool:

@@ -15,9 +15,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pyck import _ext
-from pyck._compile.untyped_items import chain_of
 from pyck._ext import Node, Operand, ViewBase
-from pyck._graph.stages import Stage
+from pyck._graph.stages import Stage, chain_of
 
 Warn = Callable[[str], None]
 
@@ -33,9 +32,32 @@ writes: contextvars.ContextVar[list[Write] | None] = contextvars.ContextVar(
     "pyck's fused function", default=None
 )
 
+# Whether that function is one that pyck.jit is tracing.
+is_tracing = contextvars.ContextVar("pyck.jit is tracing", default=False)
+
+# Stands for the writes while `explain` calls a function, which then returns its views.
+EXPLAINING: list[Write] = []
+
+
+def joins_caller(has_views: bool, out: object, stream: object) -> bool:
+    """Whether a fused function that is called so returns its views, and evaluates nothing."""
+    outer = writes.get()
+    if outer is None or out is not None or stream is not None:
+        return False
+    return has_views or outer is EXPLAINING
+
+
+def refuse_under_jit(statement: str) -> None:
+    if is_tracing.get():
+        raise TypeError(
+            f"pyck.jit cannot follow {statement}. Compute a new value, as in `v = v + g`; to "
+            "change an array, return its new value and give the array as out=."
+        )
+
 
 def check_augmented(target: ViewBase, result: Node, symbol: str) -> None:
     """For the statement `target <symbol>= ...`, two frames up, whose value is `result`."""
+    refuse_under_jit(f"`{symbol}=` on a view")
     base, old, new = target._base, target._node.type, result.type
     if not (old.shape or base._is_array or base is not target):
         return  # NumPy would have a scalar here, and bind the name anew as well.
@@ -62,7 +84,7 @@ def check_augmented(target: ViewBase, result: Node, symbol: str) -> None:
 
 def note_write(out: Node) -> None:
     """For the call of a ufunc two frames up, which has written to `out`."""
-    if (earlier := writes.get()) is not None:
+    if (earlier := writes.get()) is not None and earlier is not EXPLAINING:
         earlier.append(Write(_ext.next_epoch(), out.first.seen, _warning_at_caller()))
 
 

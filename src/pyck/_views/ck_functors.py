@@ -11,7 +11,6 @@ from pyck._graph.arithmetic import Value
 from pyck._graph.node_types import DType, native
 from pyck._views.view import View
 from pyck.ck._functors import Functor
-from pyck.ops import erf
 
 
 class _Formula(NamedTuple):
@@ -89,6 +88,10 @@ def _fast_gelu(x: Any) -> Any:
     return x / (1 + np.exp(-2 * x * (0.035677 * x * x + 0.797885)))
 
 
+def _erf(x: View) -> View:
+    return View(arithmetic.apply("erf", np.exp, x._node))
+
+
 def _hardswish(x: Any) -> Any:
     return 0.166667 * x * _min(6, _max(0, x + 3))
 
@@ -118,7 +121,7 @@ _FORMULAS = {
     "Sigmoid": _Formula(lambda x: 1 / (1 + np.exp(-x))),
     "Silu": _Formula(_swish),
     "Swish": _Formula(_swish),
-    "Gelu": _Formula(lambda x: x / 2 * (1 + erf(x * 0.5**0.5))),
+    "Gelu": _Formula(lambda x: x / 2 * (1 + _erf(x * 0.5**0.5))),
     "FastGelu": _Formula(_fast_gelu),
     "Scale": _Formula(np.multiply),
     "ScaleAndResetNaNToMinusInfinity": _Formula(lambda x, s: np.where(x != x, -np.inf, s * x)),

@@ -1,7 +1,5 @@
 """The NumPy functions that take views, and give views."""
 
-import inspect
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,26 +7,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pyck._graph import arithmetic, ufuncs
-from pyck._graph.missing import missing
-from pyck._views.view import View, value_of
+from pyck._views.view import NUMPY_FUNCTIONS, View, value_of
 
 _MISSING: Any = object()
-
-
-def call(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    ours = _FUNCTIONS.get(function)
-    if ours is None:
-        raise missing(function.__name__)
-    try:
-        return ours(*args, **kwargs)
-    except TypeError:
-        signature = inspect.signature(ours)
-        try:
-            signature.bind(*args, **kwargs)
-        except TypeError as error:
-            names = ", ".join(signature.parameters)
-            raise TypeError(f"{function.__name__} of a view takes ({names}): {error}") from None
-        raise
 
 
 def _where(condition: Any, x: Any, y: Any, /) -> View:
@@ -85,24 +66,26 @@ def _pad(array: View, pad_width: Any, mode: Any = "constant", *, constant_values
     return array.pad(pad_width, mode, constant_values=constant_values)
 
 
-_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
-    np.astype: lambda x, dtype, /: x.astype(dtype),
-    np.broadcast_to: lambda array, shape: array.broadcast_to(shape),
-    np.clip: _clip,
-    np.expand_dims: _expand_dims,
-    np.flip: _flip,
-    np.imag: lambda val: val.imag,
-    np.matrix_transpose: lambda x, /: x.mT,
-    np.moveaxis: _moveaxis,
-    np.ndim: lambda a: a.ndim,
-    np.pad: _pad,
-    np.ravel: lambda a: a.reshape(-1),
-    np.real: lambda val: val.real,
-    np.reshape: lambda a, /, shape: a.reshape(shape),
-    np.shape: lambda a: a.shape,
-    np.squeeze: _squeeze,
-    np.swapaxes: _swapaxes,
-    np.transpose: lambda a, axes=None: a.permute(axes),
-    np.where: _where,
-    sliding_window_view: lambda x, window_shape, axis=None: x.windows(window_shape, axis),
-}
+NUMPY_FUNCTIONS.update(
+    {
+        np.astype: lambda x, dtype, /: x.astype(dtype),
+        np.broadcast_to: lambda array, shape: array.broadcast_to(shape),
+        np.clip: _clip,
+        np.expand_dims: _expand_dims,
+        np.flip: _flip,
+        np.imag: lambda val: val.imag,
+        np.matrix_transpose: lambda x, /: x.mT,
+        np.moveaxis: _moveaxis,
+        np.ndim: lambda a: a.ndim,
+        np.pad: _pad,
+        np.ravel: lambda a: a.reshape(-1),
+        np.real: lambda val: val.real,
+        np.reshape: lambda a, /, shape: a.reshape(shape),
+        np.shape: lambda a: a.shape,
+        np.squeeze: _squeeze,
+        np.swapaxes: _swapaxes,
+        np.transpose: lambda a, axes=None: a.permute(axes),
+        np.where: _where,
+        sliding_window_view: lambda x, window_shape, axis=None: x.windows(window_shape, axis),
+    }
+)

@@ -1,21 +1,26 @@
 """Lazy views: the methods, operators and NumPy protocols that build expressions."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NoReturn, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck._arrays.array_likes import require_plain_arithmetic
+from pyck._arrays.array_likes import is_array, require_plain_arithmetic
 from pyck._arrays.dtypes import parse_dtype
-from pyck._compile.evaluation import evaluator
-from pyck._ext import Node, Source, ViewBase
-from pyck._graph import casts, padding, patterns, reindexing, ufuncs
+from pyck._compile.evaluation import evaluate
+from pyck._compile.stacks import read_value
+from pyck._ext import ADAPTERS, Graph, Node, Source, ViewBase
+from pyck._graph import casts, description, padding, patterns, reindexing, ufuncs
 from pyck._graph.arithmetic import Value
 from pyck._graph.inputs import read_array
 from pyck._graph.missing import missing
 from pyck._graph.node_types import engine_type_of, scalar
 from pyck._views import assignment, ck_descriptors
+
+# NumPy's functions that take views. numpy_functions.py fills it.
+NUMPY_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 # By the names that torch's augmented assignments go under.
 _IN_PLACE_IN_TORCH: dict[str, np.ufunc] = {
@@ -41,7 +46,9 @@ def _unary(ufunc: np.ufunc) -> Callable[["View"], "View"]:
 
 def _binary(ufunc: np.ufunc) -> Callable[["View", Any], "View"]:
     rule = ufuncs.RULES[ufunc]
-    return lambda self, other: View(rule(self._node, value_of(other)))
+    return lambda self, other: View(
+        rule(self._node, other._node if type(other) is View else value_of(other))
+    )
 
 
 def _reflected(ufunc: np.ufunc) -> Callable[["View", Any], "View"]:
@@ -67,6 +74,7 @@ class View(ViewBase):
     It is immutable, keeps its arrays alive, and reads them each time that it is evaluated.
     """
 
+    __module__ = "pyck"
     __slots__ = ("__weakref__",)
 
     @property
@@ -175,6 +183,7 @@ class View(ViewBase):
         return View(node, None if is_scalar else self)
 
     def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        assignment.refuse_under_jit("an assignment to a view's elements")
         raise TypeError("a view is immutable: to write through it, use pyck.copy(x, out=view[...])")
 
     def __len__(self) -> int:
@@ -190,7 +199,8 @@ class View(ViewBase):
 
     def __repr__(self) -> str:
         device = self._node.first.seen.device or "cpu"
-        return f"<pyck view of shape {self.shape} and dtype {self.dtype} on {device}>"
+        expression = description.expression_of(self._node)
+        return f"<pyck.View of shape {self.shape} and dtype {self.dtype} on {device}: {expression}>"
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a view cannot be pickled or copied: evaluate it first")
@@ -218,6 +228,7 @@ class View(ViewBase):
         node = rule(*values_of(inputs))
         if out is None:
             return View(node)
+        assignment.refuse_under_jit(f"a write to an array, by {ufunc.__name__} with out=")
         # NumPy's default rule for casting, which is what `array += view` must obey.
         destination = node_of(out)
         out_dtype = destination.type.dtype
@@ -235,9 +246,9 @@ class View(ViewBase):
     def __array_function__(
         self, function: Callable[..., Any], types: Any, args: Any, kwargs: dict[str, Any]
     ) -> Any:
-        from pyck._views import numpy_functions  # It builds on this class.
-
-        return numpy_functions.call(function, args, kwargs)
+        if function not in NUMPY_FUNCTIONS:
+            raise missing(function.__name__)
+        return _call_as(function.__name__, NUMPY_FUNCTIONS[function], args, kwargs)
 
     @classmethod
     def __torch_function__(
@@ -282,12 +293,28 @@ class View(ViewBase):
     __eq__, __ne__ = _binary(np.equal), _binary(np.not_equal)  # type: ignore[assignment]
 
 
+def _call_as(name: str, ours: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    """Says which arguments it takes, if they are fewer than NumPy's."""
+    try:
+        return ours(*args, **kwargs)
+    except TypeError:
+        signature = inspect.signature(ours)
+        try:
+            signature.bind(*args, **kwargs)
+        except TypeError as error:
+            names = ", ".join(signature.parameters)
+            raise TypeError(f"{name} of a view takes ({names}): {error}") from None
+        raise
+
+
 def _has_ellipsis(key: Any) -> bool:
     return any(item is ... for item in (key if isinstance(key, tuple) else (key,)))
 
 
 def node_of(x: Any) -> Node:
-    return x._node if type(x) is View else read_array(x)
+    if type(x) is View:
+        return x._node
+    return read_array(x) if type(x) in ADAPTERS else read_value(x)
 
 
 def operand_of(x: Any) -> Node:
@@ -295,7 +322,7 @@ def operand_of(x: Any) -> Node:
     if type(x) is View:
         return x._node
     require_plain_arithmetic(x)
-    return read_array(x)
+    return read_value(x)
 
 
 def value_of(x: Any) -> Value:
@@ -318,12 +345,20 @@ def values_of(operands: Sequence[Any]) -> list[Value]:
     if values and not any(isinstance(each, Node) and not each.type.constant for each in values):
         # A NumPy scalar is as strong as an array, so it goes before any Python number.
         position = next((k for k, each in enumerate(values) if isinstance(each, Node)), 0)
-        values[position] = read_array(operands[position])
+        values[position] = read_value(operands[position])
     return values
 
 
-def destination_of(out: Any) -> Any:
-    return out._node if type(out) is View else out
+def returned_view(function: Callable[..., Any], value: Any) -> View:
+    """For one of the results of a fused function."""
+    if type(value) is View:
+        return value
+    if is_array(value) or isinstance(value, np.generic):
+        return View(read_value(value), None, True)
+    raise TypeError(
+        f"{getattr(function, '__name__', function)} must return a view or a tuple of views, "
+        f"but returned {value!r}"
+    )
 
 
 def evaluate_node(
@@ -337,7 +372,31 @@ def evaluate_node(
     first: Source | None = None,
 ) -> Any:
     """One result, from a caller's `out` and `dtype`. The options are those of `evaluate`."""
-    outs = (destination_of(out),)
+    graph = Graph([node])
     wanted = None if dtype is None else parse_dtype(dtype)
-    (result,) = evaluator.evaluate((node,), outs, stream, wanted, broadcast, fortran, first)
+    if graph.is_traced and _joins_trace(out, stream):
+        return _as_result(node, wanted)
+    (result,) = evaluate(graph, (out,), stream, wanted, broadcast, fortran, first)
     return result if out is None else out
+
+
+def evaluate_nodes(
+    nodes: list[Node], outs: Sequence[Any], stream: Any, first: Source | None
+) -> list[Any]:
+    """The out of each node, or a new array where that is None."""
+    if not nodes:
+        return []
+    graph = Graph(nodes)
+    if graph.is_traced and all(_joins_trace(out, stream) for out in outs):
+        return [_as_result(node, None) for node in nodes]
+    results = evaluate(graph, outs, stream, first=first)
+    return [new if out is None else out for out, new in zip(outs, results, strict=True)]
+
+
+def _joins_trace(out: Any, stream: Any) -> bool:
+    """Under pyck.jit there are no values yet, so a new array stays a view, in the same pass."""
+    return out is None and stream is None and assignment.writes.get() is not None
+
+
+def _as_result(node: Node, dtype: np.dtype[Any] | None) -> View:
+    return View(casts.astype(node, node.type.dtype if dtype is None else dtype))

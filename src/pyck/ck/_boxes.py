@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyck._ext import Operand
+from pyck._ext import Call, Operand
 from pyck._graph.reindexing import common_shape
-from pyck._port.calls import Call
 from pyck._runtime.caches import memoised
 
 # These mirror elementwise_instances.hpp.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyck import _ext
-from pyck._runtime import loader
+from pyck._port import calls
 from pyck.ck._functors import Functor
 
 LIBRARY = "ck"
@@ -27,8 +27,7 @@ class Catalogue(NamedTuple):
 def catalogue() -> Catalogue:
     text = ctypes.create_string_buffer(1 << 14)
     argument = struct.pack("PN", ctypes.addressof(text), len(text))
-    cpu = loader.cpu()
-    _ext.run_instance(loader.port(LIBRARY, cpu), 0, argument, cpu, 0, cpu, 0)
+    calls.run(_ext.Call(), LIBRARY, 0, argument)
     names, *lines = text.value.decode().splitlines()
     rows: dict[str, dict[int, tuple[int, ...]]] = {}
     for number, line in enumerate(lines, 1):

@@ -6,9 +6,10 @@ import struct
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from pyck import _ext
 from pyck._arrays.array_likes import require_plain_arithmetic
-from pyck._ext import CACHE_CLEARERS, Operand, layouts_key, may_overlap, packed_addresses
-from pyck._port.calls import Call
+from pyck._ext import CACHE_CLEARERS, Call, Operand, layouts_key, may_overlap, packed_addresses
+from pyck._port import calls
 from pyck.ck._boxes import BOX_BYTES, MOST_TENSORS, box_by_copying, box_of, broadcast
 from pyck.ck._functors import Functor
 from pyck.ck._instances import LIBRARY, catalogue, packed_functor
@@ -86,16 +87,16 @@ def _run(
         for array in arrays:
             require_plain_arithmetic(array)
         if call is None:
-            call = Call(arrays[0], stream)
-            inputs, arrays = [call.first], arrays[1:]
+            call, first = calls.begin(arrays[0], stream)
+            inputs, arrays = [first], arrays[1:]
         else:
             inputs = []
         for array in arrays:
-            inputs.append(call.read(array, "another input"))
+            inputs.append(calls.read(call, array))
         if outs[k] is None:
-            target = call.allocate(broadcast(*[x.shape for x in inputs]))
+            target = calls.allocate(call, broadcast(*[x.shape for x in inputs]))
         else:
-            target = call.write(outs[k])
+            target = calls.write(call, outs[k])
         targets.append(target)
         groups.append([target, *inputs])
     assert call is not None
@@ -109,15 +110,15 @@ def _run(
                 if may_overlap(group[k], target, target is not group[0]):
                     group[k] = call.copied(group[k])
 
-    key = layouts_key(kernel, groups), call.device is None
+    key = layouts_key(kernel, groups)
     instance, boxes = _plans.get(key) or _plan(call, kernel, groups, key)
     addresses = packed_addresses(groups, MOST_TENSORS, 2)
-    call.run(LIBRARY, instance, addresses + boxes + functor.packed + _PADDING)
+    calls.run(call, LIBRARY, instance, addresses + boxes + functor.packed + _PADDING)
     results = []
     for k, target in enumerate(targets):
         if groups[k][0] is not target:
-            call.move(groups[k][0], target)
-        results.append(call.result(target, outs[k]))
+            _ext.move(call, groups[k][0], target)
+        results.append(calls.result(call, target, outs[k]))
     return results
 
 

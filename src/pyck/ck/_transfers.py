@@ -11,8 +11,8 @@ import functools
 import struct
 from typing import Any, SupportsIndex
 
-from pyck._ext import Operand, may_overlap
-from pyck._port.calls import Call
+from pyck._ext import Call, Operand, may_overlap
+from pyck._port import calls
 from pyck._port.integers import Integers, integer, integers
 from pyck.ck._functors import Functor, PassThrough
 from pyck.ck._instances import LIBRARY, catalogue, packed_functor
@@ -94,7 +94,7 @@ def _launch(
     if 0 not in windows.counts:
         gathers = struct.pack(f"{_GATHERED_ROWS}i", *offsets)
         argument = src.packed() + dst.packed() + windows.packed() + gathers + functor.unary
-        call.run(LIBRARY, instance, argument, shared=False)
+        calls.run(call, LIBRARY, instance, argument, shared=False)
 
 
 def _slice_of(registers: Operand, leading: tuple[str, ...]) -> Pair:
@@ -115,9 +115,9 @@ def _packed(call: Call, registers: Operand, out: Operand) -> Matrix:
 def _read(
     call: Call, instance: int, src: Matrix, windows: Windows, rows: int, **options: Any
 ) -> Any:
-    registers = call.allocate((*windows.counts, rows, windows.lengths[1]))
+    registers = calls.allocate(call, (*windows.counts, rows, windows.lengths[1]))
     _launch(call, instance, src, Matrix.registers(registers), windows, **options)
-    return call.result(registers, None)
+    return calls.result(call, registers, None)
 
 
 def ThreadwiseTensorSliceTransfer_v1r3(
@@ -138,18 +138,18 @@ def ThreadwiseTensorSliceTransfer_v1r3(
     `in_memory_op` is "Set", "AtomicAdd", "AtomicMax" or "Add". Writes outside the matrix are
     dropped. Returns `out`.
     """
-    call = Call(registers, stream)
-    lengths = _slice_of(call.first, ("threads", "runs"))
+    call, first = calls.begin(registers, stream)
+    lengths = _slice_of(first, ("threads", "runs"))
     vectors = _vectors("dst", dst_vector_dim, dst_scalar_per_vector)
     instance = _choose("v1r3", slice_lengths=lengths, **vectors, in_memory_op=in_memory_op)
-    target = call.write(out)
+    target = calls.write(call, out)
     dst = Matrix.of(target, origin, "out")
-    windows = Windows.over(dst, lengths, call.first.shape[:2], thread_step, step)
+    windows = Windows.over(dst, lengths, first.shape[:2], thread_step, step)
     windows.check(dst, *vectors.values())
     if not in_memory_op.startswith("Atomic"):
         windows.require_separate_threads()
-    _launch(call, instance, _packed(call, call.first, target), dst, windows, op)
-    return call.result(target, out)
+    _launch(call, instance, _packed(call, first, target), dst, windows, op)
+    return calls.result(call, target, out)
 
 
 def ThreadwiseTensorSliceTransfer_v2(
@@ -172,8 +172,8 @@ def ThreadwiseTensorSliceTransfer_v2(
     lengths = pair(slice_lengths, "slice_lengths")
     vectors = _vectors("src", src_vector_dim, src_scalar_per_vector)
     instance = _choose("v2", slice_lengths=lengths, **vectors, invalid_as_nan=bool(invalid_as_nan))
-    call = Call(src, stream)
-    matrix = Matrix.of(call.first, origin, "src")
+    call, first = calls.begin(src, stream)
+    matrix = Matrix.of(first, origin, "src")
     grid = Windows.over(matrix, lengths, windows, thread_step, step)
     grid.check(matrix, *vectors.values())
     return _read(call, instance, matrix, grid, lengths[0])
@@ -203,8 +203,8 @@ def ThreadwiseTensorSliceTransfer_v2_gather(
     instance = _choose("v2_gather", slice_lengths=lengths, **options)
     if len(shifts) != _GATHERED_ROWS:
         raise ValueError(f"the instances support {_GATHERED_ROWS} offsets, not {shifts}")
-    call = Call(src, stream)
-    matrix = Matrix.of(call.first, origin, "src")
+    call, first = calls.begin(src, stream)
+    matrix = Matrix.of(first, origin, "src")
     grid = Windows.over(matrix, lengths, windows, thread_step, step)
     if windows is None:
         grid = grid._replace(counts=(1, grid.counts[1]))
@@ -238,8 +238,8 @@ def ThreadwiseTensorSliceTransfer_v3(
     loads = _vectors("src", src_vector_dim, src_scalar_per_vector)
     stores = _vectors("dst", dst_vector_dim, dst_scalar_per_vector)
     instance = _choose("v3", slice_lengths=lengths, **loads, **stores, in_memory_op=in_memory_op)
-    call = Call(src, stream)
-    source, target = call.first, call.write(out)
+    call, first = calls.begin(src, stream)
+    source, target = first, calls.write(call, out)
     if may_overlap(source, target):
         source = call.copied(source)
     matrix, dst = Matrix.of(source, src_origin, "src"), Matrix.of(target, dst_origin, "out")
@@ -249,7 +249,7 @@ def ThreadwiseTensorSliceTransfer_v3(
     if not in_memory_op.startswith("Atomic"):
         grid.require_separate_threads()
     _launch(call, instance, matrix, dst, grid)
-    return call.result(target, out)
+    return calls.result(call, target, out)
 
 
 def ThreadwiseTensorSliceTransfer_v4(
@@ -272,12 +272,12 @@ def ThreadwiseTensorSliceTransfer_v4(
     lengths, shift = pair(slice_lengths, "slice_lengths"), pair(displacement, "displacement")
     width = integer(src_scalar_per_vector, "src_scalar_per_vector")
     instance = _choose("v4", slice_lengths=lengths, displacement=shift, src_scalar_per_vector=width)
-    call = Call(src, stream)
-    matrix = Matrix.of(call.first, origin, "src")
-    if matrix.lengths != _STATIC_SHAPE or not call.first.is_c_contiguous:
+    call, first = calls.begin(src, stream)
+    matrix = Matrix.of(first, origin, "src")
+    if matrix.lengths != _STATIC_SHAPE or not first.is_c_contiguous:
         raise ValueError(
             f"the instances support a C-contiguous src of shape {_STATIC_SHAPE}, not one of shape "
-            f"{matrix.lengths} and strides {call.first.strides}"
+            f"{matrix.lengths} and strides {first.strides}"
         )
     displaced = matrix._replace(origin=(matrix.origin[0] + shift[0], matrix.origin[1] + shift[1]))
     grid = Windows.over(displaced, lengths, windows, thread_step, step)
@@ -294,20 +294,20 @@ def ThreadwiseTensorSliceTransfer_v4(
 def _between_registers(
     transfer: str, registers: Any, stream: Any, op: Functor = _MOVE, **options: object
 ) -> Any:
-    call = Call(registers, stream)
-    rows, columns = lengths = _slice_of(call.first, ("threads",))
+    call, first = calls.begin(registers, stream)
+    rows, columns = lengths = _slice_of(first, ("threads",))
     instance = _choose(transfer, slice_lengths=lengths, **options)
-    threads = integer(call.first.shape[0], "the number of threads", 31)
+    threads = integer(first.shape[0], "the number of threads", 31)
     if transfer.endswith("Row") and threads % _WARP:
         raise ValueError(
             f"lanes exchange in whole warps of {_WARP}, but there are {threads} threads"
         )
     if options.get("transpose"):
         rows, columns = columns, rows
-    result = call.allocate((threads, rows, 2 * columns if "lanes" in options else columns))
+    result = calls.allocate(call, (threads, rows, 2 * columns if "lanes" in options else columns))
     once = Windows(lengths, (threads, 1), (0, 0), (0, 0))
-    _launch(call, instance, _packed(call, call.first, result), Matrix.registers(result), once, op)
-    return call.result(result, None)
+    _launch(call, instance, _packed(call, first, result), Matrix.registers(result), once, op)
+    return calls.result(call, result, None)
 
 
 def ThreadwiseTensorSliceTransfer_StaticToStatic(

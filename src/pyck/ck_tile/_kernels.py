@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from pyck import _ext
-from pyck._ext import Operand
-from pyck._port.calls import Call
+from pyck._ext import Call, Operand
+from pyck._port import calls
 from pyck._port.integers import Integers, integers
 
 # These follow src/backends/port/ck_tile.cu, and the host arguments of the two kernels.
@@ -23,12 +23,12 @@ def generic_permute(x: Any, perm: Integers, *, out: Any = None, stream: Any = No
     `x` has at most 8 axes and 2**31 - 1 items, of 1, 2, 4, 8 or 16 bytes each. The other arguments
     and the result are as for `pyck.permute`, but `out` must have the dtype of `x`.
     """
-    call = Call(x, stream)
-    shape, rank = call.first.shape, call.first.rank
+    call, first = calls.begin(x, stream)
+    shape, rank = first.shape, first.rank
     axes = integers(perm, "perm")
-    if call.first.item_bytes not in (1, 2, 4, 8, 16):
+    if first.item_bytes not in (1, 2, 4, 8, 16):
         raise TypeError(
-            f"generic_permute takes items of 1, 2, 4, 8 or 16 bytes, not {call.first.dtype}; "
+            f"generic_permute takes items of 1, 2, 4, 8 or 16 bytes, not {first.dtype}; "
             "pyck.permute takes any"
         )
     if rank > _MAX_RANK or math.prod(shape) >= 2**31:
@@ -42,7 +42,7 @@ def generic_permute(x: Any, perm: Integers, *, out: Any = None, stream: Any = No
         order = (axis % rank for axis in axes)
         return _PERMUTE_ARGUMENT.pack(source, destination, rank, *shape, *unused, *order, *unused)
 
-    return _run(call, axes, out, call.first.item_bytes, pack)
+    return _run(call, axes, out, first.item_bytes, pack)
 
 
 def batched_transpose(x: Any, *, out: Any = None, stream: Any = None) -> Any:
@@ -51,11 +51,11 @@ def batched_transpose(x: Any, *, out: Any = None, stream: Any = None) -> Any:
     `x` has items of 1, 2 or 4 bytes. The other arguments and the result are as for
     `pyck.permute`, but `out` must have the dtype of `x`.
     """
-    call = Call(x, stream)
-    shape, rank = call.first.shape, call.first.rank
-    if call.first.item_bytes not in (1, 2, 4):
+    call, first = calls.begin(x, stream)
+    shape, rank = first.shape, first.rank
+    if first.item_bytes not in (1, 2, 4):
         raise TypeError(
-            f"batched_transpose takes items of 1, 2 or 4 bytes, not {call.first.dtype}; "
+            f"batched_transpose takes items of 1, 2 or 4 bytes, not {first.dtype}; "
             "pyck.permute takes any"
         )
     if rank < 2:
@@ -67,7 +67,7 @@ def batched_transpose(x: Any, *, out: Any = None, stream: Any = None) -> Any:
         return _TRANSPOSE_ARGUMENT.pack(source, destination, *counts)
 
     axes = (*range(rank - 2), rank - 1, rank - 2)
-    return _run(call, axes, out, _TRANSPOSES + call.first.item_bytes, pack)
+    return _run(call, axes, out, _TRANSPOSES + first.item_bytes, pack)
 
 
 def _is_dense(operand: Operand) -> bool:
@@ -78,12 +78,13 @@ def _run(
     call: Call, axes: tuple[int, ...], out: Any, instance: int, pack: Callable[[int, int], bytes]
 ) -> Any:
     """Runs a kernel that needs two dense, aligned and separate buffers, on arrays of any layout."""
-    source, permuted = call.first, call.first.clone()
+    source = call.first
+    permuted = source.clone()
     permuted.permute(axes)
     if out is None:
-        result = call.allocate(permuted.shape)
+        result = calls.allocate(call, permuted.shape)
     else:
-        result = call.write(out)
+        result = calls.write(call, out)
         if result.dtype is not source.dtype and str(result.dtype) != str(source.dtype):
             raise TypeError(
                 f"the input has dtype {source.dtype}, but out has dtype {result.dtype}; "
@@ -95,7 +96,7 @@ def _run(
         target = result if _is_dense(result) else call.temporary(result)
         if not _is_dense(source) or (target is result and _ext.may_overlap(source, result)):
             source = call.copied(source)
-        call.run("ck_tile", instance, pack(source.data, target.data))
+        calls.run(call, "ck_tile", instance, pack(source.data, target.data))
         if target is not result:
-            call.move(target, result)
-    return call.result(result, out)
+            _ext.move(call, target, result)
+    return calls.result(call, result, out)

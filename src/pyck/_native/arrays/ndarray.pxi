@@ -23,7 +23,7 @@ cpdef Operand unpack_ndarray(cnp.ndarray array):
         raise TypeError(f"cannot move items of dtype {dtype}: they hold references, not values")
     operand.data = <uintptr_t>cnp.PyArray_DATA(array)
     operand.item_bytes = cnp.PyArray_ITEMSIZE(array)
-    operand.rank = cnp.PyArray_NDIM(array)
+    operand.set_rank(cnp.PyArray_NDIM(array))
     operand.dtype = dtype
     operand.owner = array
     operand.read_only = not cnp.PyArray_ISWRITEABLE(array)
@@ -96,14 +96,16 @@ cdef list records_in(dtype):
 cpdef Operand allocate_ndarray(Operand like, dtype, bint fortran):
     if like.item_bytes == 0:  # np.empty would widen "S0" to "S1".
         return unpack_ndarray(ndarray_type(like.shape, dtype))
-    cdef cnp.dtype checked = dtype
-    Py_INCREF(checked)
-    return unpack_ndarray(PyArray_Empty(like.rank, <cnp.npy_intp*>like.lengths, checked, fortran))
+    Py_INCREF(<cnp.dtype?>dtype)
+    array = PyArray_Empty(like.rank, <cnp.npy_intp*>like.lengths, <cnp.dtype>dtype, fortran)
+    return unpack_ndarray(<cnp.ndarray>array)
 
 
-def allocate_host_bytes(Operand like not None, /):
-    array = np.empty(like.count_bytes(), np.uint8)
-    return like.packed(<uintptr_t>cnp.PyArray_DATA(array), False, None, 0, array)
+def allocate_host_bytes(Operand like not None, bint fortran, /):
+    cdef uintptr_t alignment = alignment_on(None)
+    array = np.empty(like.count_bytes() + alignment, np.uint8)
+    cdef uintptr_t data = <uintptr_t>cnp.PyArray_DATA(array)
+    return like.packed(data + (0 - data) % alignment, fortran, None, 0, array)
 
 
 @cython.final

@@ -1,6 +1,7 @@
 # Operand: strided memory, whichever library it came from.
 
-from cpython.ref cimport Py_INCREF, PyObject
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_GetItem, PyTuple_New, PyTuple_SetItem, PyTuple_Size
 
 from numpy.exceptions import AxisError
@@ -10,9 +11,16 @@ cdef extern from "Python.h":
     Py_ssize_t clamped_index "PyNumber_AsSsize_t"(object, PyObject*) except? -1
 
 
+cdef enum:
+    # An operand holds this many axes in itself. Room for all would make it slow to create.
+    SMALL_RANK = 8
+
 MAX_RANK = kMaxRank
 
 cdef double ADDRESS_SPACE_BYTES = 2.0**56
+
+# Aligned for anything, and far enough from both ends for any strides.
+cdef uintptr_t MADE_UP_ADDRESS = <uintptr_t>1 << 60
 
 
 cdef tuple as_tuple(const int64_t* values, int count):
@@ -89,7 +97,7 @@ def permutation(tuple shape not None, axes):
 
 cpdef Operand blank_operand(tuple shape, dtype, Device device, uintptr_t stream):
     cdef Operand item = Operand.__new__(Operand)
-    item.data = 256
+    item.data = MADE_UP_ADDRESS
     item.item_bytes = dtype.itemsize
     item.dtype = dtype
     item.device = device
@@ -110,8 +118,34 @@ cdef class Operand:
     cdef readonly object owner
     cdef public bint read_only
     cdef public bint borrowed
-    cdef int64_t lengths[kMaxRank]
-    cdef int64_t byte_strides[kMaxRank]
+    # Set by the call that reads or writes it.
+    cdef object array
+    cdef Adapter library
+    cdef readonly bint is_out
+    # They point into `small`, or else to one allocation with room for the most axes.
+    cdef int64_t* lengths
+    cdef int64_t* byte_strides
+    cdef int64_t small[2 * SMALL_RANK]
+
+    def __dealloc__(self):
+        if self.lengths != self.small:
+            PyMem_Free(self.lengths)
+
+    cdef inline int set_rank(self, int rank) except -1:
+        """Leaves the lengths and strides unset. Requires: at most kMaxRank."""
+        if rank > SMALL_RANK and (not self.lengths or self.lengths == self.small):
+            self.make_room()
+        elif not self.lengths:
+            self.lengths, self.byte_strides = self.small, self.small + <int>SMALL_RANK
+        self.rank = rank
+        return 0
+
+    cdef int make_room(self) except -1:
+        cdef int64_t* room = <int64_t*>PyMem_Malloc(2 * kMaxRank * sizeof(int64_t))
+        if not room:
+            raise MemoryError()
+        self.lengths, self.byte_strides = room, room + <int>kMaxRank
+        return 0
 
     def __init__(self, uintptr_t data, shape, strides, int64_t stride_unit, int64_t item_bytes,
                  dtype, Device device, uintptr_t stream, owner):
@@ -137,7 +171,7 @@ cdef class Operand:
         cdef int axis
         if rank > kMaxRank:
             raise ValueError(f"the array has {rank} axes, but the limit is {kMaxRank}")
-        self.rank = rank
+        self.set_rank(rank)
         for axis in range(rank):
             self.lengths[axis] = lengths[axis]
         self.require_memory()
@@ -212,7 +246,7 @@ cdef class Operand:
         cdef int axis
         result.data = data
         result.item_bytes = self.item_bytes
-        result.rank = self.rank
+        result.set_rank(self.rank)
         result.dtype = self.dtype
         result.device = device
         result.stream = stream
@@ -232,6 +266,29 @@ cdef class Operand:
         result.read_only = self.read_only
         result.borrowed = self.borrowed
         return result
+
+    def layout(self):
+        cdef Operand result = self.clone()
+        result.data = MADE_UP_ADDRESS + self.data % alignment_on(self.device)
+        result.stream = 0
+        result.owner = None
+        return result
+
+    cdef bint has_layout_of(self, Operand other) except -1:
+        cdef int axis
+        if not describes_same_array(self, other):
+            return False
+        for axis in range(self.rank):
+            if self.byte_strides[axis] != other.byte_strides[axis]:
+                return False
+        return (self.data - other.data) % alignment_on(self.device) == 0
+
+    @property
+    def is_anchored(self):
+        return self.anchors()
+
+    cdef inline bint anchors(self) noexcept:
+        return self.rank > 0 or self.device is not None
 
     def narrowed(self, int axis, int64_t start, int64_t length):
         cdef Operand result = self.clone()
@@ -255,10 +312,9 @@ cdef class Operand:
     cpdef split(self, tuple parts):
         cdef int64_t lengths[kMaxRank]
         cdef int64_t strides[kMaxRank]
-        cdef int axis = self.rank, position
+        cdef int axis = self.rank, rank = PyTuple_Size(parts), position
         cdef int64_t left = 1, stride = 0
-        self.rank = PyTuple_Size(parts)
-        for position in reversed(range(self.rank)):
+        for position in reversed(range(rank)):
             while left == 1 and axis > 0:
                 axis -= 1
                 left, stride = self.lengths[axis], self.byte_strides[axis]
@@ -267,6 +323,7 @@ cdef class Operand:
             left //= lengths[position]
             if left > 1:
                 stride *= lengths[position]
+        self.set_rank(rank)
         for position in range(self.rank):
             self.lengths[position] = lengths[position]
             self.byte_strides[position] = strides[position]
@@ -274,19 +331,14 @@ cdef class Operand:
     cpdef Operand with_shape(self, tuple shape):
         cdef Operand result = self.clone()
         cdef int axis
-        result.rank = PyTuple_Size(shape)
+        result.set_rank(PyTuple_Size(shape))
         for axis in range(result.rank):
             result.lengths[axis] = <object>PyTuple_GetItem(shape, axis)
         result.count_bytes()
         result.pack(False)
         return result
 
-    def first_item(self):
-        return (<char*>self.data)[:self.item_bytes]
-
-    cpdef require_writable_from(self, Device device):
-        if self.read_only:
-            raise ValueError("out is read-only")
+    cpdef require_out_on(self, Device device):
         if self.device is not device:
             raise ValueError(
                 f"the input is on {device or 'the host'}, but out is on "
@@ -294,7 +346,7 @@ cdef class Operand:
             )
 
     cpdef fit(self, Operand out, bint broadcast):
-        out.require_writable_from(self.device)
+        out.require_out_on(self.device)
         if self.has_shape_of(out):
             return
         if not broadcast:
@@ -324,20 +376,16 @@ cdef class Operand:
             if axis + added < 0 or self.lengths[axis] != other.lengths[axis + added]:
                 return False
             strides[axis + added] = self.byte_strides[axis]
-        self.rank = other.rank
+        self.set_rank(other.rank)
         for axis in range(other.rank):
             self.lengths[axis] = other.lengths[axis]
             self.byte_strides[axis] = strides[axis]
         return True
 
 
-cdef bint need_ordering(operands, uintptr_t stream) except -1:
-    """Whether one of them is borrowed, or belongs to another stream."""
-    cdef Operand each
-    for each in operands:
-        if each.borrowed or each.stream not in (0, stream):
-            return True
-    return False
+cdef inline uintptr_t alignment_on(Device device) noexcept:
+    """A plan serves any address that is the same modulo this. For a CPU, the widest item."""
+    return sizeof(ScalarValue) if device is None else <uintptr_t>kMaxAlignment
 
 
 cdef bint same_dtype(first, second) except -1:
@@ -346,3 +394,24 @@ cdef bint same_dtype(first, second) except -1:
     if type(first) is str or type(second) is str:
         return str(first) == str(second)
     return first == second
+
+
+cdef bint describes_same_array(Operand first, Operand second) except -1:
+    return (
+        first.has_shape_of(second)
+        and first.device is second.device
+        and same_dtype(first.dtype, second.dtype)
+    )
+
+
+cdef str summary(Operand operand):
+    return f"{operand.dtype} {operand.shape} on {operand.device or 'the host'}"
+
+
+cpdef require_same_device(Operand first, Operand second):
+    if first.device is second.device:
+        return
+    raise ValueError(
+        f"one array is {summary(first)}, but another is {summary(second)}. "
+        "Move one with pyck.to_device or pyck.to_numpy."
+    )

@@ -50,7 +50,7 @@ cdef int require_storage(tensor, Operand operand) except -1:
 
 
 @cython.final
-cdef class TensorType:
+cdef class _TensorType:
     """What one of torch's dtypes is to us."""
 
     cdef object dtype
@@ -62,12 +62,12 @@ cdef class TensorType:
 cdef class Torch(Adapter):
     cdef object torch, tensor_class, parameter_class, strided, forward_ad, increment_version
     cdef object current_device, current_stream, empty_on_cpu, empty_on_cuda
-    cdef object is_tracing, dispatch_modes, function_modes, cuda, refuse_allocation_in_capture
+    cdef object is_tracing, dispatch_modes, function_modes, cuda
     cdef const DLPackExchange* exchange
     cdef Backend backend
     cdef dict types, torch_dtypes
 
-    def __cinit__(self, torch, cuda, refuse_allocation_in_capture):
+    def __cinit__(self, torch, cuda):
         self.torch = torch
         self.tensor_class, self.parameter_class = torch.Tensor, torch.nn.Parameter
         self.strided = torch.strided
@@ -88,7 +88,6 @@ cdef class Torch(Adapter):
         self.empty_on_cpu = getattr(guards, "_empty_strided_cpu", None)
         self.empty_on_cuda = getattr(guards, "_empty_strided_cuda", None)
         self.cuda = cuda
-        self.refuse_allocation_in_capture = refuse_allocation_in_capture
         self.types = {}
         self.torch_dtypes = {}
 
@@ -103,7 +102,7 @@ cdef class Torch(Adapter):
         return operand
 
     cpdef Operand inspect(self, array):
-        cdef TensorType item = self.type_of(array)
+        cdef _TensorType item = self.type_of(array)
         self.require_plain_values(array, item)
         return self.memory_of(array, item)
 
@@ -118,7 +117,7 @@ cdef class Torch(Adapter):
         empty = self.empty_on_cpu
         if like.device is not None:
             if stream != like.stream:
-                self.refuse_allocation_in_capture(like.device, stream)
+                refuse_allocation_in_capture(like.device, stream)
             is_current = <int>call_function(self.current_device, NULL) == like.device.index
             empty = self.empty_on_cuda if is_current else None
         pack_strides(like.lengths, like.rank, 1, fortran, steps)
@@ -141,7 +140,7 @@ cdef class Torch(Adapter):
     cpdef wrap(self, first, Operand result):
         return result.owner
 
-    cdef Operand memory_of(self, array, TensorType item):
+    cdef Operand memory_of(self, array, _TensorType item):
         cdef Operand operand = Operand.__new__(Operand)
         cdef DLTensor tensor
         operand.dtype = item.dtype
@@ -181,7 +180,7 @@ cdef class Torch(Adapter):
         self.backend.require_enabled()
         return self.backend.device(index)
 
-    cdef require_plain_values(self, tensor, TensorType item):
+    cdef require_plain_values(self, tensor, _TensorType item):
         if (
             <long>getattr(self.forward_ad, "_current_level", 0) >= 0
             and self.forward_ad.unpack_dual(tensor).tangent is not None
@@ -223,13 +222,13 @@ cdef class Torch(Adapter):
         key = self.torch._C.DispatchKey.PreDispatch
         return self.torch._C._dispatch_tls_is_dispatch_key_included(key)
 
-    cdef TensorType type_of(self, tensor):
+    cdef _TensorType type_of(self, tensor):
         if type(tensor) is not self.tensor_class and type(tensor) is not self.parameter_class:
             raise TypeError(
                 f"a {type(tensor).__name__} may mean more than its memory holds: "
                 "pass a plain torch.Tensor"
             )
-        cdef TensorType item = self.types.get(tensor.dtype)
+        cdef _TensorType item = self.types.get(tensor.dtype)
         if item is not None:
             return item
         if tensor.is_quantized:
@@ -237,7 +236,7 @@ cdef class Torch(Adapter):
                 f"the scale of a quantized tensor ({tensor.dtype}) would be lost: "
                 "pass tensor.dequantize() or tensor.int_repr()"
             )
-        item = TensorType()
+        item = _TensorType()
         name = str(tensor.dtype).removeprefix("torch.")
         item.dtype = np.dtype(name) if hasattr(np, name) else name
         item.item_bytes = tensor.itemsize

@@ -27,16 +27,27 @@ cdef class ViewBase:
         return self.node
 
 
-def viewed(tuple values not None, dict adapters not None, step_for, view_class, otherwise, /):
-    cdef list arguments = []
-    cdef Source first = None
+def view_arrays(tuple values not None, view_class, /):
+    cdef list viewed = []
+    cdef bint is_complete = True
+    cdef Source source
     for value in values:
+        node = None
         adapter = adapters.get(type(value))
-        if adapter is None:
-            value = otherwise(value)
-        else:
-            value = view_class(input_node(step_for, value, adapter), None, True)
-        if first is None and type(value) is view_class and (<ViewBase?>value).node.anchored:
-            first = (<ViewBase>value).node.first
-        arguments.append(value)
-    return arguments, first
+        if adapter is not None:
+            source = Source.__new__(Source)
+            source.look_at(value, adapter)
+            node = input_node(source)
+        if node is not None:
+            value = view_class(node, None, True)
+        elif type(value) is not view_class and type(value) not in constant_types:
+            is_complete = False
+        viewed.append(value)
+    return viewed, is_complete
+
+
+def first_array(values, /):
+    for value in values:
+        if isinstance(value, ViewBase) and (<ViewBase>value).node.anchored:
+            return (<ViewBase>value).node.first
+    return None

@@ -1,13 +1,16 @@
-# Device: where moves run, with the memory and streams that they need.
-
-from cpython.exc cimport PyErr_CheckSignals
-
-
-cdef enum:
-    # A shorter CPU job ends before another thread could make use of the GIL.
-    RELEASE_GIL_FROM_BYTES = 32 * 1024
+# Device: where calls run, with the memory and streams that they need.
 
 cdef int32_t thread_count = 0
+cdef Device cpu_device = None
+
+
+def get_cpu():
+    return cpu_device
+
+
+def set_cpu(Device device):
+    global cpu_device
+    cpu_device = device
 
 
 def get_thread_count():
@@ -17,20 +20,6 @@ def get_thread_count():
 def set_thread_count(int32_t count):
     global thread_count
     thread_count = count
-
-
-cdef int run_signal_handlers() except -1 nogil:
-    if is_main_thread():
-        with gil:
-            PyErr_CheckSignals()
-    return 0
-
-
-cdef inline void watch_for_signals(pyck_queue* queue, pyck_watch* watch) noexcept:
-    """Lets a signal handler's exception end the call. Requires: the call releases the GIL."""
-    watch.interrupted = run_signal_handlers
-    watch.due = 0
-    queue.watch = watch
 
 
 cdef void state_problem(CopyProblem* problem, Operand source, Operand destination) noexcept:
@@ -84,23 +73,6 @@ cdef class Device:
             table[k].value[0] = values[table[k].name.decode()]
         drop_caches()
 
-    cpdef move(self, Operand source, Operand destination, uintptr_t stream):
-        cdef CopyProblem problem
-        cdef shared_ptr[const Plan] plan
-        cdef Overlap overlap
-        self.backend.require_enabled()
-        if destination.count_bytes() == 0:
-            return
-        state_problem(&problem, source, destination)
-        self.find_plan(problem, plan)
-        overlap = classify_overlap(problem)
-        if overlap == Overlap.Possible or (
-            may_be_mapped(destination) and overlap_when_mapped(source, destination, False)
-        ):
-            self.move_through_temporary(source, destination, stream)
-        elif overlap != Overlap.SameItems:
-            self.run(plan.get(), &problem, stream)
-
     cdef int find_plan(self, const CopyProblem& problem, shared_ptr[const Plan]& plan) except -1:
         try:
             (&plan)[0] = self.planner.plan(problem)
@@ -108,37 +80,6 @@ cdef class Device:
             drop_caches()
             (&plan)[0] = self.planner.plan(problem)
         return 0
-
-    cdef move_through_temporary(self, Operand source, Operand destination, uintptr_t stream):
-        cdef CopyProblem problem
-        cdef shared_ptr[const Plan] plan
-        cdef Operand temporary
-        if self.backend.table.runtime:
-            temporary = self.allocate(source, False, stream)
-        else:
-            temporary = making_room(allocate_host_bytes, source)
-        # Not through `move`: the temporary may lie in a gap of a strided operand's span.
-        for step_source, step_destination in ((source, temporary), (temporary, destination)):
-            state_problem(&problem, step_source, step_destination)
-            self.find_plan(problem, plan)
-            self.run(plan.get(), &problem, stream)
-
-    cdef int run(self, const Plan* plan, const CopyProblem* problem, uintptr_t stream) except -1:
-        cdef pyck_queue queue
-        cdef pyck_watch watch
-        cdef pyck_status status
-        queue.device = self.index
-        queue.threads = thread_count
-        queue.stream = <void*>stream
-        queue.watch = NULL
-        # A launch of any size blocks while the device's queue is full.
-        if self.backend.table.runtime or plan.bytes >= RELEASE_GIL_FROM_BYTES:
-            watch_for_signals(&queue, &watch)
-            with nogil:
-                status = plan.run(problem.src, problem.dst, queue)
-        else:
-            status = plan.run(problem.src, problem.dst, queue)
-        return self.backend.check(status)
 
     cpdef Operand allocate(self, Operand like, bint fortran, uintptr_t stream):
         cdef DeviceMemory memory = DeviceMemory(self, like.count_bytes(), stream)
@@ -184,7 +125,7 @@ cdef class Device:
             status = runtime.order_streams(self.index, <void*>earlier, <void*>later)
         self.backend.check(status)
 
-    def is_capturing(self, uintptr_t stream):
+    cpdef bint is_capturing(self, uintptr_t stream) except -1:
         return stream > LEGACY_DEFAULT_STREAM and self.would_disturb_capture(stream)
 
     cpdef bint would_disturb_capture(self, uintptr_t stream) except -1:

@@ -108,7 +108,7 @@ cdef bint start_serving() except -1:
         return False
     if serving.acquire(False):
         try:
-            _thread.start_new_thread(serve, ())
+            _thread.start_new_thread(_serve, ())
         except RuntimeError:
             serving.release()
             return False
@@ -123,7 +123,7 @@ cdef finish(device, event, action):
         pass  # As in `release`.
 
 
-def serve():
+def _serve():
     try:
         while (job := waiting.get()) is not None:
             finish(job[0], job[1], job[2])
@@ -132,7 +132,7 @@ def serve():
         serving.release()
 
 
-def stop_serving():
+def _stop_serving():
     """CUDA must not shut down under a thread that waits in it."""
     global is_exiting
     is_exiting = True
@@ -141,10 +141,10 @@ def stop_serving():
         pass
 
 
-def forget_serving():
+def _forget_serving():
     global serving, waiting
     serving, waiting = _thread.allocate_lock(), SimpleQueue()
 
 
-atexit.register(stop_serving)
-os.register_at_fork(after_in_child=forget_serving)
+atexit.register(_stop_serving)
+os.register_at_fork(after_in_child=_forget_serving)

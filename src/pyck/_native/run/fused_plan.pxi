@@ -1,31 +1,10 @@
 # Expression and FusedPlan: the planner's interface for fused jobs.
 
+from cpython.bytes cimport PyBytes_AsStringAndSize
+from cpython.list cimport PyList_GetItem
+from cpython.long cimport PyLong_AsSsize_t
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
-
-
-cdef extern from "backends/operations.hpp" namespace "pyck" nogil:
-    cdef enum class DataType:
-        pass
-
-    cdef enum class Operation:
-        pass
-
-    ctypedef struct DataTypeInfo:
-        const char* name
-        unsigned kind
-
-    ctypedef struct OperationInfo:
-        const char* name
-        unsigned kinds
-
-    ctypedef struct ScalarValue:
-        unsigned char bytes[16]
-
-    const size_t data_type_count "pyck::data_types.size()"
-    const size_t operation_count "pyck::operations.size()"
-    DataTypeInfo data_type_info "pyck::info"(DataType)
-    OperationInfo operation_info "pyck::info"(Operation)
 
 
 cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
@@ -58,7 +37,8 @@ cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
         pyck_status run(void**, const ScalarValue*, const pyck_queue&)
         int64_t work()
         int64_t held_bytes()
-        string describe() except +
+        string describe(const vector[string]&) except +
+        string describe_slow_paths(const vector[string]&) except +
 
 
 cdef dict number_data_types():
@@ -135,12 +115,17 @@ cdef class Expression:
 cdef class FusedPlan:
     cdef CppFusedPlan* plan
     cdef Device device
-    cdef readonly bint has_kernels
+    # The position in the program's memory of each array, and the origin of each scalar.
+    cdef vector[int32_t] arrays
+    cdef References scalars
 
-    def __cinit__(self, Expression expression not None, Device device not None):
+    def __cinit__(self, Expression expression not None, Device device not None, arrays,
+                  list scalars not None, /):
         self.device = device
+        for origin in scalars:
+            self.scalars.append(<PyObject*>origin)
+        fill_int32(self.arrays, arrays)
         self.plan = new CppFusedPlan(expression.expression, device.planner[0])
-        self.has_kernels = self.plan.kernel_requests().empty()
 
     def __dealloc__(self):
         del self.plan
@@ -149,8 +134,12 @@ cdef class FusedPlan:
     def held_bytes(self):
         return self.plan.held_bytes()
 
-    def describe(self):
-        return self.plan.describe().decode()
+    def describe(self, names, /):
+        cdef vector[string] by_array
+        for position in self.arrays:
+            by_array.push_back(<bytes?>names[position].encode())
+        launches = self.plan.describe(by_array).decode()
+        return launches, self.plan.describe_slow_paths(by_array).decode()
 
     def kernel_requests(self):
         cdef const vector[KernelRequest]* requests = &self.plan.kernel_requests()
@@ -160,63 +149,63 @@ cdef class FusedPlan:
         ]
 
     def supply_kernels(self, kernels):
-        if self.has_kernels:  # Another thread came first, and may be running the plan.
-            return
         for k, kernel in enumerate(kernels):
             if kernel:
                 self.plan.supply_kernel(k, <void*><uintptr_t>kernel)
-        self.has_kernels = True
 
-    cdef list outputs_needing_temporary(self, list inputs, list outputs):
+    cdef tuple endangered_outs(self, Call call):
+        """The positions of those that it would write before it had read what they cover."""
         cdef void* addresses[kMaxArrays]
-        cdef int first = gather_addresses(inputs, outputs, addresses)
-        cdef uint64_t bits = self.plan.outputs_needing_temporary(addresses) >> first
-        if self.device.backend.table.runtime == NULL and unify_mapped(
-            inputs + outputs, first, addresses
-        ):
-            bits |= self.plan.outputs_needing_temporary(addresses) >> first
-        return [k for k in range(len(outputs)) if bits >> k & 1]
+        cdef PyObject* operands[kMaxArrays]
+        cdef size_t count = self.arrays.size(), inputs = count, k
+        cdef Py_ssize_t position
+        for k in reversed(range(count)):
+            position = self.arrays[k]
+            if position < call.count:
+                operands[k] = call.memory.at(position)
+                addresses[k] = <void*>(<Operand>operands[k]).data
+                inputs = k if (<Operand>operands[k]).is_out else inputs
+            else:  # What is yet to be allocated overlaps nothing, and neither does this place.
+                operands[k] = NULL
+                addresses[k] = <void*>(MADE_UP_ADDRESS + position * (MADE_UP_ADDRESS >> 8))
+        cdef uint64_t bits = self.plan.outputs_needing_temporary(addresses)
+        if call.device is None and unify_mapped(operands, count, inputs, addresses):
+            bits |= self.plan.outputs_needing_temporary(addresses)
+        return tuple([self.arrays[k] for k in range(count) if bits >> k & 1]) if bits else ()
 
-    cdef run(self, list inputs, list outputs, list scalars, uintptr_t stream):
-        cdef void* addresses[kMaxArrays]
-        cdef ScalarValue values[kMaxScalars]
-        cdef Operand operand
-        cdef bytes value
-        cdef pyck_queue queue
-        cdef pyck_watch watch
-        cdef pyck_status status
-        cdef int count = 0
-        self.device.backend.require_enabled()
-        gather_addresses(inputs, outputs, addresses)
-        for value in scalars:
-            memcpy(&values[count], <char*>value, len(value))
-            count += 1
-        for operand in inputs:
-            if operand.device is not (<Operand>outputs[0]).device:
-                memcpy(&values[count], <void*>operand.data, operand.item_bytes)
-                count += 1
-        queue.device = self.device.index
-        queue.threads = thread_count
-        queue.stream = <void*>stream
-        queue.watch = NULL
-        if self.device.backend.table.runtime or self.plan.work() >= RELEASE_GIL_FROM_BYTES:
-            watch_for_signals(&queue, &watch)
-            with nogil:
-                status = self.plan.run(addresses, values, queue)
-        else:
-            status = self.plan.run(addresses, values, queue)
-        self.device.backend.check(status)
+    cdef int run(self, Call call, list scalars) except -1:
+        cdef FusedLaunch launch
+        cdef const char* value
+        cdef Py_ssize_t size, k
+        launch.plan = self.plan
+        for k in range(<Py_ssize_t>self.arrays.size()):
+            launch.addresses[k] = <void*>(<Operand>call.memory.at(self.arrays[k])).data
+        for k in range(self.scalars.size()):
+            size = find_value(<object>self.scalars.at(k), call, scalars, &value)
+            memcpy(&launch.scalars[k], value, min(<size_t>size, sizeof(ScalarValue)))
+        return call.launch(launch_fused, &launch, self.device.backend, self.plan.work())
 
 
-cdef int gather_addresses(list inputs, list outputs, void** addresses) except -1:
-    """Returns the number of the first output. A host input of a device's job is a scalar."""
-    cdef Operand operand
-    cdef int count = 0
-    for operand in inputs:
-        if operand.device is (<Operand?>outputs[0]).device:
-            addresses[count] = <void*>operand.data
-            count += 1
-    for operand in outputs:
-        addresses[count] = <void*>operand.data
-        count += 1
-    return count - len(outputs)
+cdef struct FusedLaunch:
+    CppFusedPlan* plan
+    void* addresses[kMaxArrays]
+    ScalarValue scalars[kMaxScalars]
+
+
+cdef pyck_status launch_fused(void* context, pyck_queue* queue) noexcept nogil:
+    cdef FusedLaunch* launch = <FusedLaunch*>context
+    return launch.plan.run(launch.addresses, launch.scalars, queue[0])
+
+
+cdef Py_ssize_t find_value(origin, Call call, list scalars, const char** value) except -1:
+    """Returns its size. See `_Origin` in _ext.pyi."""
+    cdef Py_ssize_t number, size
+    cdef PyObject* holder = <PyObject*>origin
+    if type(origin) is not bytes:
+        number = PyLong_AsSsize_t(origin)
+        if number < 0:
+            value[0] = <char*>(<Operand>call.memory.at(~number)).data
+            return (<Operand>call.memory.at(~number)).item_bytes
+        holder = PyList_GetItem(scalars, number)
+    PyBytes_AsStringAndSize(<object>holder, <char**>value, &size)
+    return size

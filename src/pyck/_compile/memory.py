@@ -1,0 +1,49 @@
+"""The memory of a program that is being built. Only its layouts are known."""
+
+from typing import NamedTuple
+
+from pyck import _ext
+from pyck._ext import Device, Node, Operand, Step
+from pyck._graph.inputs import read_source
+from pyck._graph.node_types import DType, Shape
+
+Chain = tuple[Step, ...]
+
+
+class Store(NamedTuple):
+    """Writes a node to the memory at `position`, laid out as `layout` and seen through a chain."""
+
+    node: Node
+    position: int
+    layout: Operand
+    chain: Chain = ()
+
+
+class Memory:
+    """By position: the operands of the call, then the new results, then the workspace."""
+
+    def __init__(self, operands: list[Operand], device: Device | None) -> None:
+        self.device = device
+        self.layouts = list(operands)
+        self.workspace: list[tuple[Operand, bytes | int | None]] = []
+
+    def add_result(self, shape: Shape, dtype: DType, fortran: bool) -> int:
+        """Requires: there is no workspace yet."""
+        blank = _ext.blank_operand(shape, dtype, self.device, 0)
+        if blank.nbytes > _ext.MAX_WRITTEN_BYTES:  # It is planned before it is allocated.
+            raise MemoryError(
+                f"cannot allocate {blank.nbytes} bytes for shape {shape}: "
+                f"one call writes at most {_ext.MAX_WRITTEN_BYTES >> 40} TiB"
+            )
+        self.layouts.append(blank.packed(blank.data, fortran, self.device, 0, None))
+        return len(self.layouts) - 1
+
+    def add_workspace(self, shape: Shape, dtype: DType, origin: bytes | int | None = None) -> int:
+        """`origin` says what it holds at the start, as for a plan's scalar."""
+        self.layouts.append(_ext.blank_operand(shape, dtype, self.device, 0))
+        self.workspace.append((self.layouts[-1], origin))
+        return len(self.layouts) - 1
+
+    def read(self, position: int, layout: Operand | None = None) -> Node:
+        """A node for that memory, by default in its own layout."""
+        return read_source(_ext.placeholder(object(), position, layout or self.layouts[position]))

@@ -1,0 +1,75 @@
+"""Lists of the arrays of any library but NumPy, which stand for those arrays stacked."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from pyck import _ext
+from pyck._arrays.array_likes import as_ndarray, is_array
+from pyck._compile.evaluation import evaluate
+from pyck._ext import ADAPTERS, MAX_RANK, Node, ViewBase
+from pyck._graph.inputs import read_array
+from pyck._graph.node_types import Shape, node_type_of
+
+
+def read_value(value: Any) -> Node:
+    """The node of a view, or one for anything that stands for an array."""
+    if type(value) not in ADAPTERS:
+        if isinstance(value, ViewBase):
+            return value._node
+        if not is_array(value):
+            value = _stack(value, None) if _is_stack(value) else as_ndarray(value)
+    return read_array(value)
+
+
+def stacked(value: Any, stream: Any) -> Any:
+    """One array for a list of them, and any other value as it is."""
+    return _stack(value, stream) if _is_stack(value) else value
+
+
+def _is_stack(value: Any) -> bool:
+    """np.asarray serves the other lists."""
+    if not isinstance(value, (list, tuple)):
+        return False
+    for _ in range(MAX_RANK):
+        if isinstance(value, (list, tuple)) and value:
+            value = value[0]
+    if isinstance(value, ViewBase):
+        value = value._node.first.array
+    return is_array(value) and not isinstance(value, np.ndarray)
+
+
+def _stack(items: Any, stream: Any) -> Any:
+    """As np.stack, at every level of nesting. The result has the library of the first array."""
+    lengths, parts = _flattened(items)
+    nodes = [read_value(part) for part in parts]
+    shapes = list(dict.fromkeys(node.type.shape for node in nodes))
+    if len(shapes) > 1:
+        raise ValueError(f"cannot stack arrays of shapes {shapes[0]} and {shapes[1]}")
+    dtype = functools.reduce(np.promote_types, {node.type.dtype for node in nodes})
+    shape = node_type_of((*lengths, *shapes[0]), dtype, dtype, False).shape  # Checks the limits.
+
+    call = _ext.Call(stream)
+    home = call.take(nodes[0].first, False)
+    call.require_stream_used()
+    whole = call.allocate(home, _ext.blank_operand(shape, dtype, call.device, 0), False)
+    rows = whole.with_shape((len(parts), *shapes[0]))
+    stream = call.stream or None
+    for k, (part, node) in enumerate(zip(parts, nodes, strict=True)):
+        row = rows.narrowed(0, k, 1)
+        if _ext.copy(part, False, row, stream) is None:
+            evaluate(_ext.Graph([node]), [row], stream, broadcast=True)
+    return call.wrap(home, whole)
+
+
+def _flattened(items: Any) -> tuple[Shape, list[Any]]:
+    """The lengths of the levels that hold only sequences, and the items of the last."""
+    lengths, parts = [], [items]
+    while all(isinstance(part, (list, tuple)) for part in parts):
+        counts = list(dict.fromkeys(map(len, parts)))
+        if len(counts) > 1:
+            raise ValueError(f"cannot stack lists of {counts[0]} and {counts[1]} items")
+        lengths += counts
+        parts = [item for part in parts for item in part]
+    return tuple(lengths), parts

@@ -1,0 +1,155 @@
+"""`pyck.jit`."""
+
+import functools
+import sys
+import types
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, overload
+
+from pyck import _ext
+from pyck._compile import traces
+from pyck._ext import Signature, run_traced
+from pyck._fusion import as_argument
+from pyck._typing import Fused, Parameters, Result
+from pyck._views import assignment
+from pyck._views.view import View, evaluate_nodes, returned_view
+
+
+@overload
+def jit(function: Callable[..., View | tuple[View, ...]]) -> Fused[..., Any]: ...
+@overload
+def jit(function: Callable[Parameters, Result]) -> Fused[Parameters, Result]: ...
+def jit(function: Callable[..., Any]) -> Any:
+    """A decorator: as `fuse`, but `function` runs only once for each signature of its arguments.
+
+    A signature is the library, dtype, shape, strides, alignment and device of each array, and the
+    value of every other argument. So pass a number that changes often as a 0-d array. Whatever the
+    function reads from elsewhere is read when it is traced, except the items of an array that it
+    combines with a view.
+
+    Arguments and results may be tuples, lists and dicts of arrays. The decorated function also
+    takes `out=`, in the same containers as the result, and `stream=`.
+    """
+    if not callable(function):
+        raise TypeError(f"jit takes a function, not {function!r}")
+    return Jitted(function)
+
+
+class Jitted:
+    """A function under `pyck.jit`."""
+
+    __wrapped__: Callable[..., Any]
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._traces = traces.new_cache()
+
+    def __call__(self, /, *args: Any, out: Any = None, stream: Any = None, **kwargs: Any) -> Any:
+        result = run_traced(self._traces, args, kwargs, out, stream)
+        if type(result) is Signature:
+            return self._call_untraced(result, args, kwargs, out, stream)
+        return result
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"pyck.jit({self.__wrapped__!r})"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Without its traces. By name if another process can import it, or as its function."""
+        name = getattr(self, "__qualname__", "")
+        found: Any = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        if found is not self:
+            return jit, (self.__wrapped__,)
+        return name if self.__module__ != "__main__" else (jit, (self._function,))
+
+    @functools.cached_property
+    def _function(self) -> Callable[..., Any]:
+        """The function, under a name that leads `pickle` to it, since its own leads here."""
+        function = self.__wrapped__
+        named = functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
+        named.__qualname__ += "._function"
+        return named
+
+    def _call_untraced(
+        self,
+        signature: Signature,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        out: Any,
+        stream: Any,
+    ) -> Any:
+        leaves = () if signature.call else signature.leaves[: signature.arguments]
+        if View not in map(type, leaves):
+            return traces.run(
+                self._traces, signature, View, functools.partial(self._traced, args, kwargs, out)
+            )
+
+        # A view has no signature, so the function runs now, as it would under `fuse`.
+        if assignment.joins_caller(True, out, stream):
+            return self._on_views(list(map(as_argument, leaves)), args, kwargs)
+        traced = self._traced(args, kwargs, out, list(map(as_argument, leaves)))
+        outs = [None if k < 0 else signature.leaves[len(leaves) + k] for k in traced.outs]
+        results = evaluate_nodes(traced.roots, outs, stream, traced.first)
+        return _ext.with_leaves([traced.structure], results)[0]
+
+    def _on_views(self, leaves: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """What the function returns for these in place of the leaves of its arguments."""
+        args, kwargs = _ext.with_leaves((args, kwargs), leaves)
+        outer = assignment.writes.get()
+        writes = assignment.writes.set([] if outer is None else outer)
+        tracing = assignment.is_tracing.set(True)
+        try:
+            return self.__wrapped__(*args, **kwargs)
+        finally:
+            assignment.is_tracing.reset(tracing)
+            assignment.writes.reset(writes)
+
+    def _traced(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any, leaves: list[Any]
+    ) -> traces.Traced:
+        returned = self._on_views(leaves, args, kwargs)
+        first = _ext.first_array(leaves)
+        if type(returned) is View and out is None:  # The common case, in fewer steps.
+            return traces.Traced([returned._node], None, [-1], first)
+        roots = [returned_view(self.__wrapped__, each)._node for each in _ext.leaves_of(returned)]
+        (structure,) = _ext.with_leaves([returned], [None] * len(roots))
+        return traces.Traced(roots, structure, outs_for(structure, out), first)
+
+
+def outs_for(structure: Any, out: Any) -> list[int]:
+    """For each leaf of a result's containers, the number of its leaf of `out`, or -1."""
+    leaves = _ext.leaves_of(out)
+    numbers = [-1 if leaf is None else k for k, leaf in enumerate(leaves)]
+    (numbered,) = _ext.with_leaves([out], numbers)
+    if structure is None and type(numbered) is tuple and len(numbered) == 1:
+        (numbered,) = numbered
+    try:
+        return _paired(structure, numbered)
+    except LookupError:
+        wanted, given = (_outline(each) for each in (structure, out))
+        raise ValueError(f"the function returns {wanted}, but out is {given}") from None
+
+
+def _paired(structure: Any, numbered: Any) -> list[int]:
+    if numbered == -1:
+        return [-1] * len(_ext.leaves_of(structure))
+    if structure is None and type(numbered) is int:
+        return [numbered]
+    for kind in (Sequence, Mapping):
+        if (
+            isinstance(structure, kind)
+            and isinstance(numbered, kind)
+            and len(structure) == len(numbered)
+        ):
+            names = structure if kind is Mapping else range(len(structure))
+            return [k for name in names for k in _paired(structure[name], numbered[name])]
+    raise LookupError
+
+
+def _outline(tree: Any) -> str:
+    (outline,) = _ext.with_leaves([tree], [...] * len(_ext.leaves_of(tree)))
+    return repr(outline).replace("Ellipsis", "array")
