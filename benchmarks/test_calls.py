@@ -59,6 +59,7 @@ def _name_the_hardware(device, results):
 @pytest.fixture
 def compare(device, results):
     def add(name, job, baseline, baseline_job):
+        job()  # It may compile a kernel.
         seconds = best_seconds(device, {name: job, baseline: baseline_job}, _ROUNDS)
         results.add_call(name, seconds[name], baseline, seconds[baseline])
 

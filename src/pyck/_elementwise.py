@@ -76,10 +76,10 @@ def _can_be_traced(op: Any, inputs: Sequence[Any], out: Any) -> bool:
 def _applied(op: Any, inputs: Sequence[Any], out: Any, dtype: DType | None) -> Node:
     if isinstance(op, np.ufunc):
         rule = ufuncs.rule_for(op)
-        _require_inputs(op.__name__, op.nin, inputs)
+        _require_inputs(op, op.nin, inputs)
         return rule(*values_of(inputs))
     if any(op is each for each in _OPS):
-        _require_inputs(op.__name__, 1, inputs)
+        _require_inputs(op, 1, inputs)
         result: View = op(View(operand_of(inputs[0])))
         return result._node
     # Only the users of pyck.ck pay for importing it.
@@ -91,11 +91,12 @@ def _applied(op: Any, inputs: Sequence[Any], out: Any, dtype: DType | None) -> N
             "op must be a NumPy ufunc, a function of pyck.ops or an instance of a pyck.ck "
             f"functor, not {op!r}"
         )
-    _require_inputs(repr(op), op._inputs, inputs)
+    _require_inputs(op, op._inputs, inputs)
     stored = dtype if out is None else node_of(out).type.dtype
     return ck_functors.apply(op, values_of(inputs), stored)
 
 
-def _require_inputs(name: str, count: int, inputs: Sequence[Any]) -> None:
+def _require_inputs(op: Any, count: int, inputs: Sequence[Any]) -> None:
     if len(inputs) != count:
+        name = getattr(op, "__name__", op)
         raise TypeError(f"{name} takes {count} input(s), but was given {len(inputs)}")

@@ -4,49 +4,53 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from pyck import _ext, _fusion, _jit
+from pyck import _ext, _jit
 from pyck._compile import building, evaluation, untyped_items
-from pyck._ext import Graph, Node, Operand, Program
+from pyck._compile.arguments import shares_memory
+from pyck._ext import Graph, Node, Operand, Program, Source
 from pyck._graph import description
+from pyck._graph.inputs import read_source
 from pyck._graph.stages import chain_of
 from pyck._runtime import loader
 from pyck._views import assignment
-from pyck._views.view import node_of, returned_view
+from pyck._views.view import View, node_of, operand_of, returned_view
 
 
 def explain(v: Any, *args: Any, **kwargs: Any) -> str:
     """How a view would be evaluated, or a function under `fuse` or `jit` on these arguments.
 
     It lists the inputs, steps and results, then any slow path with its cause, then the launches.
-    The text is for people, and may change in any release. The function is called, on views, but
-    nothing is compiled or evaluated.
+    The text is for people, and may change in any release. The function is called on views that have
+    no values, as under `jit`, and nothing is compiled.
     """
-    out, stream = kwargs.pop("out", None), kwargs.pop("stream", None)
+    out, call = kwargs.pop("out", None), _ext.Call(kwargs.pop("stream", None))
     if callable(v):
-        returned, given_names = _returned_by(v, args, kwargs), _names_of_arguments(v, args, kwargs)
-        roots = [returned_view(v, each)._node for each in _ext.leaves_of(returned)]
+        returned, given_names = _traced(v, args, kwargs, call)
     elif args or kwargs:
         raise TypeError(f"explain takes arguments only after a function, not after {v!r}")
     else:
-        returned, given_names, roots = None, {}, [node_of(v)]
+        returned, given_names = View(node_of(v)), {}
+    roots = [returned_view(v, each)._node for each in _ext.leaves_of(returned)]
     (structure,) = _ext.with_leaves([returned], [None] * len(roots))
     outs = [None if k < 0 else _ext.leaves_of(out)[k] for k in _jit.outs_for(structure, out)]
 
-    graph, call = Graph(roots), _ext.Call(stream)
+    graph = Graph(roots)
     graph.bind(call)
-    program = unrunnable_program(graph, call, outs)
     inputs = description.names_of_inputs(graph, given_names)
+    by_position = dict(zip(map(graph.position_of, graph.sources), inputs, strict=True))
+    names = [by_position.get(position, "") for position in range(call.count)]
+    program = unrunnable_program(graph, call, outs)
     results = [f"result {k + 1}" for k in range(len(roots))] if len(roots) != 1 else ["result"]
     where = program.computation.device or loader.cpu().backend.name
     lines = [
-        f"{name}: {root.type.dtype} {root.type.shape} on {where}"
-        for name, root in zip(results, roots, strict=True)
+        f"{name}: {root.type.dtype} {root.type.shape} on {where}{_cast_into(out, root)}"
+        for name, root, out in zip(results, roots, outs, strict=True)
     ]
-    lines += _section("inputs", map(_describe_input, inputs, call.operands))
+    lines += _section("inputs", map(_describe_input, inputs, (each.seen for each in graph.sources)))
     lines += _section("steps", description.steps_of(graph, inputs, results))
 
-    # The program's memory holds the inputs, the outs, the new results and the workspace.
-    names = inputs + [name for name, out in zip(results, outs, strict=True) if out is not None]
+    # After the inputs, the program's memory holds the outs, the new results and the workspace.
+    names += [name for name, out in zip(results, outs, strict=True) if out is not None]
     names += [name for name, out in zip(results, outs, strict=True) if out is None]
     endangered = program.endangered_outs(call)
     if endangered:
@@ -74,17 +78,31 @@ def unrunnable_program(graph: Graph, call: _ext.Call, outs: Sequence[Any]) -> Pr
     return building.build(building.computation_of(graph, call, options))
 
 
-def _returned_by(
-    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
-    token = assignment.writes.set(assignment.EXPLAINING)
+def _traced(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], call: _ext.Call
+) -> tuple[Any, dict[Source, str]]:
+    """What it returns for placeholders of its arrays, which join the call; and their names."""
+    by_identity, names = _names_of_arguments(function, args, kwargs), {}
+    leaves = _ext.leaves_of(args) + _ext.leaves_of(kwargs)
+    for k, leaf in enumerate(leaves):
+        if shares_memory(leaf):
+            operand = call.take(operand_of(leaf).first, False)
+            source = _ext.placeholder(call, call.count - 1, operand)
+            names[source] = by_identity.pop(id(leaf), "")
+            leaves[k] = View(read_source(source), None, True)
+    if View not in map(type, leaves):
+        raise TypeError(f"explain needs an array among the arguments of {function!r}")
+    args, kwargs = _ext.with_leaves((args, kwargs), leaves)
+    token = assignment.writes.set([])  # As if a fused function called it, so that it gives views.
     try:
-        if isinstance(function, _jit.Jitted):
-            leaves = _ext.leaves_of(args) + _ext.leaves_of(kwargs)
-            return function._on_views(list(map(_fusion.as_argument, leaves)), args, kwargs)
-        return _fusion.fuse(function)(*args, **kwargs)
+        return function(*args, **kwargs), names
     finally:
         assignment.writes.reset(token)
+
+
+def _cast_into(out: Any, root: Node) -> str:
+    dtype = root.type.dtype if out is None else node_of(out).type.dtype
+    return "" if dtype == root.type.dtype else f", cast to the {dtype} of its out"
 
 
 def _names_of_arguments(

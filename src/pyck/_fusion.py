@@ -10,7 +10,15 @@ from pyck._compile.arguments import stands_for_array
 from pyck._ext import ADAPTERS, Node, Source
 from pyck._typing import Fused, Parameters, Result
 from pyck._views import assignment, ck_descriptors
-from pyck._views.view import View, evaluate_node, evaluate_nodes, node_of, operand_of, returned_view
+from pyck._views.view import (
+    View,
+    Views,
+    evaluate_node,
+    evaluate_nodes,
+    node_of,
+    operand_of,
+    returned_view,
+)
 
 
 def view(x: Any, descriptor: Any = None) -> View:
@@ -44,7 +52,7 @@ def evaluate(*views: Any, out: Any = None, stream: Any = None) -> tuple[Any, ...
 
 
 @overload
-def fuse(function: Callable[..., View | tuple[View, ...]]) -> Fused[..., Any]: ...
+def fuse(function: Callable[..., Views]) -> Fused[..., Any]: ...
 @overload
 def fuse(function: Callable[Parameters, Result]) -> Fused[Parameters, Result]: ...
 def fuse(function: Callable[..., Any]) -> Any:
@@ -81,8 +89,8 @@ def _call_fused(
         kwargs = dict(zip(kwargs, arguments[len(args) :], strict=True))
         del arguments[len(args) :]
     outer = assignment.writes.get()
-    is_nested = outer is not None and assignment.joins_caller(
-        View in map(type, values), out, stream
+    is_nested = (
+        outer is not None and View in map(type, values) and assignment.joins_caller(out, stream)
     )
     writes = [] if outer is None else outer
     token = assignment.writes.set(writes)

@@ -12,11 +12,11 @@ from pyck._ext import Signature, run_traced
 from pyck._fusion import as_argument
 from pyck._typing import Fused, Parameters, Result
 from pyck._views import assignment
-from pyck._views.view import View, evaluate_nodes, returned_view
+from pyck._views.view import View, Views, evaluate_nodes, returned_view
 
 
 @overload
-def jit(function: Callable[..., View | tuple[View, ...]]) -> Fused[..., Any]: ...
+def jit(function: Callable[..., Views]) -> Fused[..., Any]: ...
 @overload
 def jit(function: Callable[Parameters, Result]) -> Fused[Parameters, Result]: ...
 def jit(function: Callable[..., Any]) -> Any:
@@ -89,7 +89,7 @@ class Jitted:
             )
 
         # A view has no signature, so the function runs now, as it would under `fuse`.
-        if assignment.joins_caller(True, out, stream):
+        if assignment.joins_caller(out, stream):
             return self._on_views(list(map(as_argument, leaves)), args, kwargs)
         traced = self._traced(args, kwargs, out, list(map(as_argument, leaves)))
         outs = [None if k < 0 else signature.leaves[len(leaves) + k] for k in traced.outs]

@@ -18,7 +18,17 @@ from pyck._compile import traces
 from pyck._compile.arguments import is_constant
 from pyck._compile.evaluation import evaluate
 from pyck._compile.stacks import stacked
-from pyck._ext import ADAPTERS, LEGACY_DEFAULT, NO_STREAM, Call, Node, Operand, begin_move
+from pyck._ext import (
+    ADAPTERS,
+    LEGACY_DEFAULT,
+    NO_STREAM,
+    Call,
+    Node,
+    Operand,
+    Signature,
+    begin_move,
+    run_traced,
+)
 from pyck._graph import patterns, reindexing
 from pyck._graph.patterns import rearrangement_for
 from pyck._runtime import loader
@@ -46,38 +56,42 @@ class _Verb:
         is_copy: bool = False,
     ) -> None:
         self._move, self._express, self._on_dask, self._is_copy = move, express, on_dask, is_copy
-        self._traces = traces.new_cache()
+        self.traces = traces.new_cache()
 
-    def run(self, x: Any, options: tuple[Any, ...], out: Any, dtype: Any, stream: Any) -> Any:
-        signature = None
-        if type(x) in ADAPTERS and (out is None or type(out) in ADAPTERS):
-            if dtype is not None or out is not None:
-                result = _ext.run_traced(self._traces, (x, dtype, options), None, out, stream)
-                if type(result) is not _ext.Signature:
-                    return result
-                signature = result
-        elif is_dask(x):
+    def run(
+        self,
+        missed: Signature | None,
+        x: Any,
+        options: tuple[Any, ...],
+        out: Any,
+        dtype: Any,
+        stream: Any,
+    ) -> Any:
+        """`missed` is the signature that has no trace, or None."""
+        if is_dask(x):
             return self._on_dask(x, *options, out, dtype, stream)
-        else:
-            x = stacked(x, stream)
+        x = stacked(x, stream)
         if dtype is None and (call := _begin_any_move(x, out, stream)) is not None:
             return self._move(call, *options)
 
         fortran = self._is_copy and options[0] == "F"
-        if signature is not None and all(
-            map(is_constant, signature.leaves[1 : signature.arguments])
-        ):
+        if missed is not None and _can_be_traced(missed, out):
             wanted = None if dtype is None else parse_dtype(dtype)
 
             def trace(leaves: list[Any]) -> traces.Traced:
                 roots, outs = [self._express(leaves[0]._node, *options)], [-1 if out is None else 0]
                 return traces.Traced(roots, None, outs, None, wanted, self._is_copy, fortran)
 
-            return traces.run(self._traces, signature, View, trace)
+            return traces.run(self.traces, missed, View, trace)
         if self._is_copy and type(x) is int:
             x = _fitting(x, out, dtype)
         node = self._express(node_of(x), *options)
         return evaluate_node(node, out, stream, dtype, broadcast=self._is_copy, fortran=fortran)
+
+
+def _can_be_traced(signature: Signature, out: Any) -> bool:
+    options = signature.leaves[1 : signature.arguments]
+    return (out is None or type(out) in ADAPTERS) and all(map(is_constant, options))
 
 
 def _begin_any_move(x: Any, out: Any, stream: Any) -> Call | None:
@@ -135,7 +149,12 @@ def permute(
     """
     if dtype is None and (result := _ext.permute(x, axes, out, stream)) is not None:
         return result
-    return _PERMUTE.run(x, (axes,), out, dtype, stream)
+    result = None
+    if type(x) in ADAPTERS:
+        result = run_traced(_PERMUTE.traces, (x, dtype, axes), None, out, stream)
+        if type(result) is not Signature:
+            return result
+    return _PERMUTE.run(result, x, (axes,), out, dtype, stream)
 
 
 @overload
@@ -202,7 +221,12 @@ def copy(
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     if dtype is None and (result := _ext.copy(x, order == "F", out, stream)) is not None:
         return result
-    return _COPY.run(x, (order,), out, dtype, stream)
+    result = None
+    if type(x) in ADAPTERS:
+        result = run_traced(_COPY.traces, (x, dtype, order), None, out, stream)
+        if type(result) is not Signature:
+            return result
+    return _COPY.run(result, x, (order,), out, dtype, stream)
 
 
 def _fitting(number: int, out: Any, dtype: Any) -> Any:
@@ -277,7 +301,12 @@ def rearrange(
     """
     if dtype is None and (call := begin_move(x, out, stream)) is not None:
         return _ext.finish_rearrange(call, rearrangement_for(pattern, call.first.shape, lengths))
-    return _REARRANGE.run(x, (pattern, lengths), out, dtype, stream)
+    result = None
+    if type(x) in ADAPTERS:
+        result = run_traced(_REARRANGE.traces, (x, dtype, pattern, lengths), None, out, stream)
+        if type(result) is not Signature:
+            return result
+    return _REARRANGE.run(result, x, (pattern, lengths), out, dtype, stream)
 
 
 def _rearranged(call: Call, pattern: str, lengths: dict[str, Any]) -> Any:
@@ -312,6 +341,8 @@ def to_device(x: Any, device: int = 0) -> DeviceArray:
 
 def to_numpy(d: Any) -> NDArray[Any]:
     """A C-contiguous copy of `d` on the host. Waits for the work queued on its stream."""
+    if type(d) is np.ndarray:
+        return copy(d)
     source = _memory_of(d)
     if source.device is None:
         result = transfer.host_array_like(source)

@@ -145,3 +145,17 @@ def test_a_strided_upload_needs_no_temporary_of_the_arrays_size():
         print(peak_megabytes() - before)
     """
     assert int(run_python(PEAK_GROWTH + code, PYCK_NUM_THREADS="2")) < 64 + 16
+
+
+@needs_emulation
+def test_a_shared_device_array_that_outlives_pyck_s_modules_is_freed_in_silence():
+    code = """
+        import os, sys
+        from pyck._runtime import loader
+        os.dup2(1, 2)
+        with loader.using("cuda-emulation"):
+            os.kept = pyck.to_device(np.ones(4))
+            os.kept.__cuda_array_interface__
+            os.modules = list(sys.modules.values())  # So that they are emptied, and not just freed.
+    """
+    assert run_python(code) == ""

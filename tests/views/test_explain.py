@@ -24,6 +24,9 @@ B = np.arange(6, dtype=np.float32)
         "a.pad([(0, 0), (1, 2), (0, 0)], constant_values=7)",
         'a.pad([(1, 1), (0, 0), (0, 3)], "reflect")',
         "a[:, :1, :].broadcast_to((2, 4, 3, 6))",
+        "a.windows((2, 3), (2, 0))",
+        "a.windows((2,), (1,), step=(2,), dilation=(2,))",
+        "((-2) ** a) * -0.0",
         "where(a > 3, sqrt(a), -1.5)",
     ],
 )
@@ -99,6 +102,20 @@ def test_odd_rows_are_a_slow_path_on_a_device(device_backend):
         return section(pyck.explain(x + x[0]), "slow paths")
 
     assert ("item by item" in slow_paths(127), slow_paths(128)) == (True, "  none\n")
+
+
+def test_methods_and_verbs_are_explained_and_nothing_is_written():
+    class Model:
+        @pyck.jit
+        def forward(self, state):
+            return {"y": state["x"] * 2}
+
+    assert "t1 = state_0 * 2" in pyck.explain(Model().forward, {"x": X})
+    assert "t1 = x.permute(1, 0)" in pyck.explain(pyck.permute, X, (1, 0))
+    other = np.zeros_like(X)
+    with pytest.raises(TypeError, match="no values"):
+        pyck.explain(pyck.fuse(lambda x, y: pyck.copy(x, out=y)), X, other)
+    assert not other.any()
 
 
 def test_arguments_need_a_function():

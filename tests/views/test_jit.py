@@ -1,5 +1,6 @@
 """pyck.jit gives what the function gives, traces once for each signature, and is never stale."""
 
+import array
 import collections
 import dataclasses
 import functools
@@ -31,8 +32,8 @@ def counted(function):
     return jitted
 
 
-def put(backend, array):
-    return pyck.to_device(array) if backend.is_device else array.copy()
+def put(backend, x):
+    return pyck.to_device(x) if backend.is_device else x.copy()
 
 
 @pyck.jit
@@ -161,6 +162,23 @@ def test_a_changed_attribute_is_seen_and_sentinels_are_told_apart():
     assert_same_bits(model.forward(A, down), A / 2)
     model.scale = 3
     assert_same_bits(model.forward(A, up), A * 3)
+
+
+@pytest.mark.parametrize("buffer", [bytearray, functools.partial(array.array, "B")])
+def test_a_buffer_is_an_array_and_no_trace_keeps_reading_it(buffer):
+    f, first = pyck.jit(lambda x, items: x - items), buffer(range(6))
+    f(A, first)
+    first[0] = 100
+    assert_same_bits(f(A, buffer(range(6))), A - np.arange(6, dtype="u1"))
+    with pytest.raises(TypeError, match="holds an array"):
+        f(A, Frozen(first))
+
+
+def test_a_method_of_a_dict_counts_by_the_dict():
+    f, settings = pyck.jit(lambda x, get: x * get("scale")), {"scale": 2}
+    f(A, settings.get)
+    settings["scale"] = 3
+    assert_same_bits(f(A, settings.get), A * 3)
 
 
 def test_functions_dtypes_and_slices_as_arguments():
@@ -292,6 +310,9 @@ def test_what_needs_values_or_writes_raises(statement):
 
     with pytest.raises(TypeError, match=r"pyck\.jit"):
         pyck.jit(f)(x)
+    if "to_numpy" not in statement and "asarray" not in statement:
+        with pytest.raises(TypeError, match=r"pyck\.jit"):
+            pyck.jit(f)(pyck.view(x))
     assert_same_bits(np.array([x, other]), np.array([A, B]))
 
 

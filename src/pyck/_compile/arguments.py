@@ -13,12 +13,25 @@ from pyck._arrays.array_likes import is_array
 from pyck._ext import CONSTANT_TYPES, ViewBase
 
 # They have no value but their identity.
-_NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, np.ufunc)
+_NAMED = (type, types.FunctionType, types.ModuleType, np.ufunc)
 
 
 def stands_for_array(value: Any) -> bool:
     converts = hasattr(type(value), "__array__") and not isinstance(value, (ViewBase, np.generic))
     return converts or is_array(value)
+
+
+def shares_memory(value: Any) -> bool:
+    """As `stands_for_array`, and true of a buffer too, which a trace must not keep reading."""
+    if stands_for_array(value):
+        return True
+    if isinstance(value, (bytes, np.generic, ViewBase)):
+        return False
+    try:
+        memoryview(value).release()
+    except TypeError:
+        return hasattr(value, "__array_interface__") or hasattr(value, "__array_struct__")
+    return True
 
 
 def is_constant(value: Any) -> bool:
@@ -54,7 +67,8 @@ def key_of(value: Any) -> tuple[bytes, tuple[Hashable, ...]]:
         raise TypeError(
             f"pyck.jit traces a function again when an argument changes, but it cannot tell that "
             f"of a {type(value).__name__}: {error}. Pass arrays, numbers and strings, alone or in "
-            "tuples, lists and dicts; or use pyck.fuse, which runs the function at every call."
+            "tuples, lists and plain dicts whose keys are strings or integers; or use pyck.fuse, "
+            "which runs the function at every call."
         ) from None
     return pickler.file.getvalue(), tuple(pickler.by_identity)
 
@@ -70,7 +84,7 @@ class _KeyPickler(pickle.Pickler):
         if isinstance(value, _NAMED):
             self.by_identity.append(value)
             return len(self.by_identity)
-        if isinstance(value, ViewBase) or stands_for_array(value):
+        if isinstance(value, ViewBase) or shares_memory(value):
             raise TypeError("it holds an array")
         if value is not None and kind.__eq__ is object.__eq__:
             self.by_identity.append(value)  # Two sentinels have the same pickle.

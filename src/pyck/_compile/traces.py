@@ -87,7 +87,7 @@ def _bind(signature: Signature, chains: dict[int, Chain]) -> int:
             signature.add_value((k, chains[k]))
         elif k >= signature.arguments:
             leaves[k] = _out_source(leaf)
-        elif arguments.stands_for_array(leaf):
+        elif arguments.shares_memory(leaf):
             warn_of_whole_read(leaf, stacklevel=6)
             require_plain_arithmetic(leaf)
             leaves[k] = read_value(leaf).first

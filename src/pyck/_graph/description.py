@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from pyck._ext import Graph, Node
+from pyck._ext import Graph, Node, Source
 from pyck._graph.stages import Link, Stage
 
 _LONGEST_EXPRESSION = 160
@@ -26,11 +26,11 @@ _PAD_MODES = {
 }
 
 
-def names_of_inputs(graph: Graph, given: Mapping[int, str]) -> list[str]:
-    """One for each source: from `given`, by the identity of its array, or else a free letter."""
+def names_of_inputs(graph: Graph, given: Mapping[Source, str]) -> list[str]:
+    """One for each source: from `given`, or else a free letter."""
     letters = (a + b for b in ("", "2", "3", "4") for a in string.ascii_lowercase)
     free = (name for name in letters if name not in given.values())
-    return [given.get(id(source.array)) or next(free) for source in graph.sources]
+    return [given.get(source) or next(free) for source in graph.sources]
 
 
 def expression_of(root: Node) -> str:
@@ -40,7 +40,7 @@ def expression_of(root: Node) -> str:
     for node in graph.nodes:
         if node.operands:
             template, operands = _step(node)
-            is_call = template[0] != "{"
+            is_call = template[0].isalpha()
             parts = [_bare(each, texts) if is_call else texts[each] for each in operands]
             while sum(map(len, parts)) > _LONGEST_EXPRESSION:
                 parts[parts.index(max(parts, key=len))] = "(...)"
@@ -83,7 +83,10 @@ def _texts_of_leaves(graph: Graph, inputs: Sequence[str]) -> dict[Node, str]:
 
 
 def _number(node: Node) -> str:
-    return str(np.ndarray((), node.type.held, node.value)[()]).removesuffix(".0")
+    value = np.ndarray((), node.type.held, node.value)[()]
+    if isinstance(value, np.character):
+        return repr(value.item())
+    return "-0.0" if str(value) == "-0.0" else str(value).removesuffix(".0")
 
 
 def _is_operator(node: Node) -> bool:
@@ -101,6 +104,8 @@ def _step(node: Node) -> tuple[str, tuple[Node, ...]]:
         saturates = ", saturate=True" * (detail != "astype")
         is_implied = node.type.held != node.type.dtype and operands[0].type.dtype == node.type.dtype
         return "{}" if is_implied else f"{{}}.astype({node.type.dtype}{saturates})", operands
+    if detail == "power" and operands[0].value is not None:  # It binds tighter than a sign.
+        return "({}) ** {}", operands
     if detail in _OPERATORS:
         return f"{{}} {_OPERATORS[detail]} {{}}", operands
     return f"{detail}({', '.join(['{}'] * len(operands))})", operands
@@ -114,8 +119,8 @@ def _move(node: Node) -> tuple[str, tuple[Node, ...]]:
     if not kinds:
         axes = [link.lower[0] for link in sorted(stage, key=lambda link: link.upper)]
         return f"{{}}.permute({', '.join(map(str, axes))})", (below,)
-    if kinds == {"embed"} and all(len(link.upper) > 1 for link in links):
-        return f"{{}}.windows({shape[len(stage) :]})", (below,)
+    if kinds == {"embed"} and (arguments := _windows(stage, below.type.shape)):
+        return f"{{}}.windows({arguments})", (below,)
     if _keeps_order(stage):
         if _is_reshape(stage):
             return f"{{}}.reshape({shape})", below.operands if _is_reshape(earlier) else (below,)
@@ -123,7 +128,7 @@ def _move(node: Node) -> tuple[str, tuple[Node, ...]]:
             return f"{{}}[{_index(stage, {})}]", (below,)
         if kinds <= {"freeze", "insert"}:
             return f"{{}}.broadcast_to({shape})", (below,)
-        if kinds == {"embed"}:
+        if kinds == {"embed"} and all(len(link.upper) == 1 for link in links):
             steps = {link.lower[0]: link for link in links}
             if _is_index(earlier):
                 return f"{{}}[{_index(earlier, steps)}]", below.operands
@@ -175,6 +180,24 @@ def _index(stage: Stage, steps: Mapping[int, Link]) -> str:
                 begin = 0 if begin == numbers[0] - 1 else begin
         items.append(f"{begin or ''}:{'' if end is None else end}{step}")
     return ", ".join(items)
+
+
+def _windows(stage: Stage, shape: tuple[int, ...]) -> str | None:
+    """The arguments of `windows`, if it makes this stage."""
+    rows = []
+    for link in sorted(stage, key=lambda link: link.upper[-1:]):
+        if link.upper[:1] != link.lower or len(link.upper) != 1 + (link.kind == "embed"):
+            return None
+        if link.kind == "embed":
+            count, length, step, dilation = link.parameters
+            spare = shape[link.lower[0]] - (length - 1) * dilation - 1
+            step = spare + 1 if count == 1 and spare > 0 else step
+            if min(step, dilation) < 1 or count != spare // step + 1:
+                return None
+            rows.append((length, link.lower[0], step, dilation))
+    lengths, axes, steps, dilations = zip(*rows, strict=True)
+    options = {"step": steps, "dilation": dilations}
+    return f"{lengths}, {axes}" + "".join(f", {k}={v}" for k, v in options.items() if max(v) > 1)
 
 
 def _widths(link: Link) -> tuple[int, ...]:

@@ -35,16 +35,10 @@ writes: contextvars.ContextVar[list[Write] | None] = contextvars.ContextVar(
 # Whether that function is one that pyck.jit is tracing.
 is_tracing = contextvars.ContextVar("pyck.jit is tracing", default=False)
 
-# Stands for the writes while `explain` calls a function, which then returns its views.
-EXPLAINING: list[Write] = []
 
-
-def joins_caller(has_views: bool, out: object, stream: object) -> bool:
-    """Whether a fused function that is called so returns its views, and evaluates nothing."""
-    outer = writes.get()
-    if outer is None or out is not None or stream is not None:
-        return False
-    return has_views or outer is EXPLAINING
+def joins_caller(out: object, stream: object) -> bool:
+    """Whether a fused function that is called on views returns views, and evaluates nothing."""
+    return out is None and stream is None and writes.get() is not None
 
 
 def refuse_under_jit(statement: str) -> None:
@@ -84,7 +78,7 @@ def check_augmented(target: ViewBase, result: Node, symbol: str) -> None:
 
 def note_write(out: Node) -> None:
     """For the call of a ufunc two frames up, which has written to `out`."""
-    if (earlier := writes.get()) is not None and earlier is not EXPLAINING:
+    if (earlier := writes.get()) is not None:
         earlier.append(Write(_ext.next_epoch(), out.first.seen, _warning_at_caller()))
 
 

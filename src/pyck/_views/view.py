@@ -1,7 +1,7 @@
 """Lazy views: the methods, operators and NumPy protocols that build expressions."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NoReturn, final
 
 import numpy as np
@@ -228,7 +228,6 @@ class View(ViewBase):
         node = rule(*values_of(inputs))
         if out is None:
             return View(node)
-        assignment.refuse_under_jit(f"a write to an array, by {ufunc.__name__} with out=")
         # NumPy's default rule for casting, which is what `array += view` must obey.
         destination = node_of(out)
         out_dtype = destination.type.dtype
@@ -291,6 +290,10 @@ class View(ViewBase):
     __lt__, __le__ = _binary(np.less), _binary(np.less_equal)
     __gt__, __ge__ = _binary(np.greater), _binary(np.greater_equal)
     __eq__, __ne__ = _binary(np.equal), _binary(np.not_equal)  # type: ignore[assignment]
+
+
+# What a fused function that is annotated with views returns. Its callers pass and get arrays.
+Views = View | Sequence[View] | Mapping[Any, View]
 
 
 def _call_as(name: str, ours: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
@@ -356,7 +359,8 @@ def returned_view(function: Callable[..., Any], value: Any) -> View:
     if is_array(value) or isinstance(value, np.generic):
         return View(read_value(value), None, True)
     raise TypeError(
-        f"{getattr(function, '__name__', function)} must return a view or a tuple of views, "
+        f"{getattr(function, '__name__', function)} must return a view or a tuple of views "
+        "(under jit, also lists, and dicts with strings or integers as keys), "
         f"but returned {value!r}"
     )
 
@@ -372,9 +376,11 @@ def evaluate_node(
     first: Source | None = None,
 ) -> Any:
     """One result, from a caller's `out` and `dtype`. The options are those of `evaluate`."""
+    if out is not None:
+        assignment.refuse_under_jit("a write to an array, by out=")
     graph = Graph([node])
     wanted = None if dtype is None else parse_dtype(dtype)
-    if graph.is_traced and _joins_trace(out, stream):
+    if graph.is_traced and assignment.joins_caller(out, stream):
         return _as_result(node, wanted)
     (result,) = evaluate(graph, (out,), stream, wanted, broadcast, fortran, first)
     return result if out is None else out
@@ -386,17 +392,15 @@ def evaluate_nodes(
     """The out of each node, or a new array where that is None."""
     if not nodes:
         return []
+    if any(out is not None for out in outs):
+        assignment.refuse_under_jit("a write to an array, by out=")
     graph = Graph(nodes)
-    if graph.is_traced and all(_joins_trace(out, stream) for out in outs):
+    if graph.is_traced and all(assignment.joins_caller(out, stream) for out in outs):
         return [_as_result(node, None) for node in nodes]
     results = evaluate(graph, outs, stream, first=first)
     return [new if out is None else out for out, new in zip(outs, results, strict=True)]
 
 
-def _joins_trace(out: Any, stream: Any) -> bool:
-    """Under pyck.jit there are no values yet, so a new array stays a view, in the same pass."""
-    return out is None and stream is None and assignment.writes.get() is not None
-
-
 def _as_result(node: Node, dtype: np.dtype[Any] | None) -> View:
+    """Under pyck.jit there are no values yet, so a new array stays a view, in the same pass."""
     return View(casts.astype(node, node.type.dtype if dtype is None else dtype))

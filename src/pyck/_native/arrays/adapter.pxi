@@ -53,8 +53,9 @@ cdef class Source:
         cdef Operand operand
         if self.library is None:
             raise TypeError(
-                f"this view of {summary(self.seen)} was made under pyck.jit, where arrays have no "
-                "values to read and cannot be written to. Return it from the function that made it."
+                f"this view of {summary(self.seen)} was made under pyck.jit or pyck.explain, so it "
+                "has no values yet. It cannot become an array, be stacked in a list or be written "
+                "to, and only the function that was given it can return it."
             )
         if writing:
             operand = self.library.unpack_out(self.array, stream)

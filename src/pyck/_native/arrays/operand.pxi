@@ -363,7 +363,7 @@ cdef class Operand:
                 return False
         return True
 
-    cdef bint broadcast_to(self, Operand other) noexcept:
+    cdef bint broadcast_to(self, Operand other) except -1:
         """As np.copyto, which also drops surplus leading axes of length 1."""
         cdef int64_t strides[kMaxRank]
         cdef int added = other.rank - self.rank

@@ -2,6 +2,7 @@
 # It tells nothing of gradients or lazy signs, so attributes are read for those.
 
 from cpython.exc cimport PyErr_Clear
+from cpython.object cimport PyObject_CallObject
 
 # torch has no one class for it: only its CUDA allocator raises torch.OutOfMemoryError.
 cdef tuple OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
@@ -53,7 +54,7 @@ cdef int require_storage(tensor, Operand operand) except -1:
 cdef class _TensorType:
     """What one of torch's dtypes is to us."""
 
-    cdef object dtype
+    cdef object dtype, torch_dtype
     cdef int64_t item_bytes
     cdef bint is_complex
 
@@ -66,6 +67,10 @@ cdef class Torch(Adapter):
     cdef const DLPackExchange* exchange
     cdef Backend backend
     cdef dict types, torch_dtypes
+    # The last type that was met, and the arguments of the last allocation: most calls repeat them.
+    cdef _TensorType last_type
+    cdef Operand last_like
+    cdef tuple last_arguments
 
     def __cinit__(self, torch, cuda):
         self.torch = torch
@@ -113,21 +118,18 @@ cdef class Torch(Adapter):
         call_function(self.increment_version, <PyObject*>array, NULL)
 
     cpdef Operand allocate(self, first, Operand like, bint fortran, uintptr_t stream):
-        cdef int64_t steps[kMaxRank]
         empty = self.empty_on_cpu
         if like.device is not None:
             if stream != like.stream:
                 refuse_allocation_in_capture(like.device, stream)
             is_current = <int>call_function(self.current_device, NULL) == like.device.index
             empty = self.empty_on_cuda if is_current else None
-        pack_strides(like.lengths, like.rank, 1, fortran, steps)
-        shape, strides = as_tuple(like.lengths, like.rank), as_tuple(steps, like.rank)
-        dtype = self.torch_dtype(like.dtype)
+        arguments = self.arguments_for(like, fortran)
         try:
             if empty is None:
-                result = first.new_empty_strided(shape, strides, dtype=dtype)
+                result = first.new_empty_strided(arguments[0], arguments[1], dtype=arguments[2])
             else:
-                result = empty(shape, strides, dtype)
+                result = PyObject_CallObject(empty, arguments)
         except RuntimeError as error:
             if any([words in str(error) for words in OUT_OF_MEMORY]):
                 raise MemoryError(f"cannot allocate {like.nbytes} bytes: {error}") from None
@@ -136,6 +138,20 @@ cdef class Torch(Adapter):
         if like.device is None:
             advise_huge_pages(data, like.count_bytes())
         return like.packed(data, fortran, like.device, like.stream, result)
+
+    cdef tuple arguments_for(self, Operand like, bint fortran):
+        """The shape, strides and dtype of a new tensor."""
+        cdef int64_t steps[kMaxRank]
+        cdef Operand last = self.last_like
+        if last is not None and not fortran and describes_same_array(last, like):
+            return self.last_arguments
+        pack_strides(like.lengths, like.rank, 1, fortran, steps)
+        shape, strides = as_tuple(like.lengths, like.rank), as_tuple(steps, like.rank)
+        arguments = shape, strides, self.torch_dtype(like.dtype)
+        if not fortran:
+            last = like.layout()
+            self.last_like, self.last_arguments = last, arguments
+        return arguments
 
     cpdef wrap(self, first, Operand result):
         return result.owner
@@ -228,8 +244,12 @@ cdef class Torch(Adapter):
                 f"a {type(tensor).__name__} may mean more than its memory holds: "
                 "pass a plain torch.Tensor"
             )
-        cdef _TensorType item = self.types.get(tensor.dtype)
+        dtype = tensor.dtype
+        if self.last_type is not None and self.last_type.torch_dtype is dtype:
+            return self.last_type
+        cdef _TensorType item = self.types.get(dtype)
         if item is not None:
+            self.last_type = item
             return item
         if tensor.is_quantized:
             raise TypeError(
@@ -239,6 +259,7 @@ cdef class Torch(Adapter):
         item = _TensorType()
         name = str(tensor.dtype).removeprefix("torch.")
         item.dtype = np.dtype(name) if hasattr(np, name) else name
+        item.torch_dtype = dtype
         item.item_bytes = tensor.itemsize
         item.is_complex = tensor.dtype.is_complex
         return self.types.setdefault(tensor.dtype, item)

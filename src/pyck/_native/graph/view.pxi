@@ -6,8 +6,10 @@ cdef class ViewBase:
     cdef readonly bint _is_array
     cdef public object _on_use
 
-    def __cinit__(self, Node node not None, ViewBase shared=None, bint is_array=False, /):
-        self.node = node
+    def __cinit__(self, node, ViewBase shared=None, bint is_array=False, /):
+        if type(node) is not Node:
+            raise TypeError("a View cannot be constructed directly: use pyck.view")
+        self.node = <Node>node
         self.base = None if shared is None else shared.find_base()
         self._is_array = is_array
 

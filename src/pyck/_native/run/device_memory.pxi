@@ -60,7 +60,8 @@ cdef release_postponed():
 
 cdef bint release(Device device, uintptr_t pointer, uintptr_t stream, readers) except -1:
     """Frees memory after the work now on `stream` and its readers' streams, or postpones that."""
-    if device.backend.disabled_because is not None:
+    # An interpreter that is shutting down may have emptied the modules that this needs.
+    if is_exiting or device.backend.disabled_because is not None:
         return False
     cdef const pyck_device_runtime* runtime = device.backend.table.runtime
     cdef int64_t surplus = 0
