@@ -20,6 +20,8 @@ from cases import SWEEPS, load_suite, sweep
 from cases import Case as Permute
 from contenders import FUSING, PERMUTING, Contender, Job
 from devices import DEVICES, Device
+from expression_jobs import SUITE as EXPRESSIONS
+from expression_jobs import load_suite as load_expressions
 from fused_jobs import JOBS, FusedJob, torch
 from fused_jobs import SUITE as FUSED
 from precompile import precompile
@@ -28,10 +30,10 @@ from transposers import CUTENSOR_WHEEL
 
 Case = Permute | FusedJob
 
-# Each suite but those of permutes has a file of its name.
+# Each suite has a file of its name, but those of permutes share one, and expressions are fused.
 SUITES = (
     *PERMUTE_SUITES,
-    *([FUSED] if torch else []),
+    *([FUSED, EXPRESSIONS] if torch else []),
     "sizes",
     "calls",
     "port",
@@ -57,12 +59,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--device", choices=list(DEVICES), default="cpu", help="where to run (default: cpu)")
     add("--cpu-level", help="v2, v3, v4 or neon (default: the best that runs here)")
     suites = ",".join(SUITES)
-    add("--suites", default="all", help=f"all, or some of {suites}; {FUSED} needs torch")
+    add(
+        "--suites",
+        default="all",
+        help=f"all, or some of {suites}; {FUSED} and {EXPRESSIONS} need torch",
+    )
     peers = ",".join(_peer_names([*PERMUTING, *FUSING]))
     add("--peers", default="all", help=f"all that are installed, none, or some of {peers}")
     add("--cases", default="*", help="names of cases and sweeps, such as ttc03,matrix_*,odd_u8")
-    add("--seed", type=int, default=0, help="seed of the random and port suites (default: 0)")
-    add("--fresh-seeds", default="none", help="seeds of more random suites; port takes the first")
+    add("--seed", type=int, default=0, help="seed of the drawn suites (default: 0)")
+    add("--fresh-seeds", default="none", help="seeds of more drawn suites; port takes the first")
     add("--every", type=int, default=1, metavar="N", help="run every Nth case of each suite")
     add(
         "--scale", type=float, default=1, help="size of the fused, port and swept jobs (default: 1)"
@@ -92,7 +98,7 @@ def _is_named(config: pytest.Config, name: str) -> bool:
 
 
 def _is_fresh(case: Case) -> bool:
-    return case.suite.startswith(FRESH)
+    return FRESH in case.suite
 
 
 def _pick(config: pytest.Config, cases: Sequence[Case]) -> list[Case]:
@@ -103,11 +109,15 @@ def _load(suites: Sequence[str], options: Any) -> Iterator[list[Case]]:
     for suite in suites:
         if suite == FUSED:
             yield [job.scaled(options.scale) for job in JOBS.values()]
+        elif suite == EXPRESSIONS:
+            yield load_expressions(options.seed, options.scale)
         elif suite in PERMUTE_SUITES:
             yield load_suite(suite, options.seed)
-    if "random" in suites and options.fresh_seeds != "none":
-        for seed in map(int, options.fresh_seeds.split(",")):
-            yield [replace(case, suite=f"{FRESH}{seed}") for case in load_suite("random", seed)]
+    for seed in map(int, options.fresh_seeds.split(",") if options.fresh_seeds != "none" else ()):
+        if "random" in suites:
+            yield [replace(c, suite=f"random{FRESH}{seed}") for c in load_suite("random", seed)]
+        if EXPRESSIONS in suites:
+            yield load_expressions(seed, options.scale, f"{EXPRESSIONS}{FRESH}{seed}")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -127,7 +137,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[_RESULTS] = kept = Results.load(options.results) if options.update else Results()
     if options.peers == "all":
         kept.not_run = {c.name: why for c in suited if (why := c.why_missing())}
-    if options.device == "cpu" and FUSED in suites:
+    if options.device == "cpu" and {FUSED, EXPRESSIONS} & set(suites):
         try:
             kept.memory = huge_pages.describe()
         except RuntimeError as error:
@@ -136,8 +146,9 @@ def pytest_configure(config: pytest.Config) -> None:
     options.port_seed = options.seed if first_fresh == "none" else int(first_fresh)
     if "port" in suites:
         kept.port, kept.port_seed = [], options.port_seed
-    if any(map(_is_fresh, cases)):  # New seeds replace the old.
-        kept.cases = [row for row in kept.cases if not row["suite"].startswith(FRESH)]
+    # New seeds replace the old.
+    redrawn = tuple({case.suite.partition(FRESH)[0] + FRESH for case in cases if _is_fresh(case)})
+    kept.cases = [row for row in kept.cases if not row["suite"].startswith(redrawn)]
     # pytest-benchmark's own table of times, one for each case, is left to --verbose.
     options.benchmark_quiet |= options.verbose <= 0
 
@@ -146,7 +157,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     stash = metafunc.config.stash
     fused = metafunc.module.__name__ == f"test_{FUSED}"
     if "case" in metafunc.fixturenames:
-        cases = [case for case in stash[_CASES] if (case.suite == FUSED) == fused]
+        cases = [case for case in stash[_CASES] if isinstance(case, FusedJob) == fused]
         if hasattr(metafunc.module, "own_cases"):  # It runs these in place of the suites.
             cases = _pick(metafunc.config, metafunc.module.own_cases(metafunc.config.option))
         # The wider scope orders the run by case, so that each copy is timed beside its jobs.
@@ -159,7 +170,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Drops the files that have none of the chosen suites, and the tests that are not wanted."""
-    files = {f"test_{'permute' if s in PERMUTE_SUITES else s}.py" for s in config.stash[_SUITES]}
+    shared = {**dict.fromkeys(PERMUTE_SUITES, "permute"), EXPRESSIONS: FUSED}
+    files = {f"test_{shared.get(suite, suite)}.py" for suite in config.stash[_SUITES]}
     others = {f"test_{suite}.py" for suite in ("permute", FUSED, *SUITES)} - files
 
     def is_wanted(item: pytest.Item) -> bool:

@@ -8,10 +8,11 @@ Every version allocates its result. The inputs are torch tensors, so running a j
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -44,6 +45,8 @@ class Input:
     def make(self, device: str, seed: int) -> Any:
         generator = torch.Generator(device).manual_seed(seed)
         tensor = self.empty(device)
+        if tensor.is_floating_point() and tensor.itemsize == 1:  # torch cannot draw these.
+            return replace(self, dtype="float16").make(device, seed).to(tensor.dtype)
         fill = tensor.uniform_ if tensor.is_floating_point() else tensor.random_
         return fill(self.low, self.high, generator=generator)
 
@@ -61,7 +64,7 @@ class FusedJob:
     numexpr: Callable[..., Any] | None = None
     # How far a result may be from torch's, in units of its type's epsilon. 0: not at all.
     tolerance: float = 0
-    suite: str = field(default=SUITE, init=False)
+    suite: str = SUITE
 
     def scaled(self, factor: float) -> "FusedJob":
         """The job with the first axis of its largest inputs that much as long."""
@@ -83,8 +86,11 @@ class FusedJob:
         return sum(x.nbytes for x in (*shapes_only, *_each(self.torch(*shapes_only)))) // 2
 
     def is_right(self, inputs: list[Any], results: Any) -> bool:
-        """Whether the results are contiguous and hold what torch computes eagerly."""
-        return self.agree(results, self.torch(*inputs))
+        """Whether the results are contiguous and hold what is expected."""
+        return self.agree(results, self.expected(inputs))
+
+    def expected(self, inputs: list[Any]) -> Any:
+        return self.torch(*inputs)
 
     def agree(self, results: Any, eager_results: Any) -> bool:
         pairs = zip(map(as_tensor, _each(results)), _each(eager_results), strict=True)
@@ -97,15 +103,16 @@ class FusedJob:
             return False
         if torch.equal(actual.view(torch.uint8), expected.view(torch.uint8)):
             return True
-        relative = self.tolerance * torch.finfo(expected.dtype).eps
-        # A difference of two numbers near 1 keeps their rounding errors, however small it is.
-        absolute = self.tolerance * 8 * torch.finfo(torch.float32).eps
         wide = torch.float64 if expected.dtype == torch.float64 else torch.float32
         parts = (x.view(-1).split(_CHECKED_AT_ONCE) for x in (actual, expected))
-        return all(
-            torch.allclose(a.to(wide), b.to(wide), relative, absolute)
-            for a, b in zip(*parts, strict=True)
-        )
+        pairs = zip(*parts, strict=True)
+        return all(self._is_close(a.to(wide), b.to(wide), expected.dtype) for a, b in pairs)
+
+    def _is_close(self, actual: Any, expected: Any, dtype: Any) -> bool:
+        relative = self.tolerance * torch.finfo(dtype).eps
+        # A difference of two numbers near 1 keeps their rounding errors, however small it is.
+        absolute = self.tolerance * 8 * torch.finfo(torch.float32).eps
+        return torch.allclose(actual, expected, relative, absolute)
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.inputs))
@@ -116,9 +123,8 @@ def _each(results: Any) -> tuple[Any, ...]:
 
 
 def as_ndarray(tensor: Any) -> np.ndarray:
-    if tensor.dtype != torch.bfloat16:
-        return tensor.numpy()
-    return tensor.view(torch.uint16).numpy().view(_narrow("bfloat16"))
+    bits = tensor.view(getattr(torch, f"int{8 * tensor.itemsize}")).numpy()
+    return bits.view(numpy_dtype(str(tensor.dtype).removeprefix("torch.")))
 
 
 def as_tensor(array: Any) -> Any:
@@ -127,10 +133,8 @@ def as_tensor(array: Any) -> Any:
     return torch.from_numpy(array.view(f"u{array.itemsize}")).view(getattr(torch, array.dtype.name))
 
 
-def _narrow(name: str) -> Any:
-    import ml_dtypes
-
-    return getattr(ml_dtypes, name)
+def numpy_dtype(name: str) -> Any:
+    return getattr(ml_dtypes, name, name)
 
 
 def _numexpr(formula: str, shape: tuple[int, ...], dtype: str, **operands: Any) -> np.ndarray:
@@ -174,7 +178,7 @@ def _fp8_both_torch(x: Any, scale: Any) -> Any:
 
 
 def _fp8_both_numpy(x: Any, scale: Any) -> Any:
-    small = (x * scale).clip(-E4M3FN_MAX, E4M3FN_MAX).astype(_narrow("float8_e4m3fn"))
+    small = (x * scale).clip(-E4M3FN_MAX, E4M3FN_MAX).astype(numpy_dtype("float8_e4m3fn"))
     return small, small.T.copy()
 
 
@@ -243,7 +247,7 @@ _JOBS = (
         (Input("float32", (8192, 8192)),),
         pyck=lambda x: pyck.permute(x, dtype=torch.bfloat16),
         torch=lambda x: _contiguous(x.T, torch.bfloat16),
-        numpy=lambda x: x.T.astype(_narrow("bfloat16"), order="C"),
+        numpy=lambda x: x.T.astype(numpy_dtype("bfloat16"), order="C"),
     ),
     FusedJob(
         "fp8_both",

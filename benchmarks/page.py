@@ -40,7 +40,7 @@ _HEADLINES = {
     "random": "random permutes",
     "fused": "fused jobs",
 }
-_CHART_ROWS = (("ttc57",), ("practice", "fused"), ("random",))
+_CHART_ROWS = (("ttc57",), ("practice", "fused"), ("random",), ("expressions",))
 _MARKERS = {
     PYCK: ("o", "#0b5fc4"),
     "numpy": ("v", "#7f7f7f"),
@@ -145,7 +145,7 @@ def draw_chart(results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
     from PIL import Image
 
-    suites = {name: rows for name, rows in results.suites().items() if not name.startswith(FRESH)}
+    suites = {name: rows for name, rows in results.suites().items() if FRESH not in name}
     panels = [names for row in _CHART_ROWS if (names := [name for name in row if name in suites])]
     if not panels:
         return

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 COPY, PYCK = "copy", "pyck"
-FRESH = "random, seed "  # The seed follows.
+FRESH = ", seed "  # Between the name of a drawn suite and a fresh seed.
 
 # A little under 64 MiB and 4 KiB, since odd lengths miss the round sizes.
 PAST_THE_CACHE = 66_000_000

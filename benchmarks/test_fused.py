@@ -1,4 +1,4 @@
-"""Times each fused job beside a plain copy of as many bytes. A wrong result is never timed."""
+"""Times each fused job or expression beside a plain copy. A wrong result is never timed."""
 
 import pytest
 
@@ -12,7 +12,7 @@ def inputs(device, case):
 
 @pytest.fixture(scope="module")
 def expected(case, inputs):
-    return case.torch(*inputs)
+    return case.expected(inputs)
 
 
 def test_copy(device, case, measure):

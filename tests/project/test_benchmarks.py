@@ -115,3 +115,16 @@ def test_hptt_is_called_as_its_c_interface_asks(load, tmp_path, monkeypatch):
     for dtype in ("f4", "f8", "c8"):
         case = load("cases").Case("", "", np.dtype(dtype), (3, 4, 5), (1, 2, 0))
         assert device.is_right(case, transposers.hptt(device, case)())
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_each_drawn_expression_agrees_with_numpy_in_pyck_and_in_torch(load, seed):
+    pytest.importorskip("torch")
+    jobs = load("expression_jobs").load_suite(seed, 0.002)
+    assert len({job.name for job in jobs}) == len(jobs) == 34
+    for job in jobs:
+        inputs = job.make_inputs("cpu")
+        expected = job.expected(inputs)
+        assert job.agree(job.pyck(*inputs), expected), job.name
+        assert job.agree(job.torch(*inputs), expected), job.name
+        assert not job.agree(job.pyck(*inputs).roll(1), expected), job.name
