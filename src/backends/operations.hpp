@@ -51,7 +51,7 @@ enum class Gives {
 
 /// For which operands the CPU's loop uses vectors. The others divide integers or call the C
 /// library.
-enum class Vectorises { Always, Never, InFloat32, UpTo8Bytes };
+enum class Vectorises { Always, Never, InFloat32, UpTo8Bytes, IntegersUpTo4Bytes };
 
 /// X(functor in ck::tensor_operation::array_wise, NumPy's name, operands, their kinds, result,
 /// cost, vectorises)
@@ -67,8 +67,8 @@ enum class Vectorises { Always, Never, InFloat32, UpTo8Bytes };
   X(Subtract, "subtract", 2, kNumber, Same, 1, Always)                            \
   X(Multiply, "multiply", 2, kBool | kNumber, Same, 1, Always)                    \
   X(Divide, "divide", 2, kFloat | kComplex, Same, 8, Always)                      \
-  X(FloorDivide, "floor_divide", 2, kReal, Same, 8, Never)                        \
-  X(Remainder, "remainder", 2, kReal, Same, 8, Never)                             \
+  X(FloorDivide, "floor_divide", 2, kReal, Same, 8, IntegersUpTo4Bytes)           \
+  X(Remainder, "remainder", 2, kReal, Same, 8, IntegersUpTo4Bytes)                \
   X(Power, "power", 2, kReal, Same, 8, InFloat32)                                 \
   X(Negative, "negative", 1, kNumber, Same, 1, Always)                            \
   X(Absolute, "absolute", 1, kBool | kNumber, Part, 1, UpTo8Bytes)                \
@@ -185,7 +185,9 @@ constexpr bool vectorises(Operation op, DataType operand) {
   const Vectorises when = info(op).vectorises;
   return when == Vectorises::Always ||
          (when == Vectorises::InFloat32 && operand == DataType::Float32) ||
-         (when == Vectorises::UpTo8Bytes && info(operand).bytes <= 8);
+         (when == Vectorises::UpTo8Bytes && info(operand).bytes <= 8) ||
+         (when == Vectorises::IntegersUpTo4Bytes && (info(operand).kind & kInteger) != 0 &&
+          info(operand).bytes <= 4);
 }
 
 /// The bytes of one value of any data type, from the front.

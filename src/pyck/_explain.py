@@ -66,6 +66,12 @@ def explain(v: Any, *args: Any, **kwargs: Any) -> str:
         *(line for _, slow_paths in texts for line in slow_paths.splitlines()),
     ]
     lines += _section("slow paths", list(dict.fromkeys(slow)) or ["none"])
+    if program.main_plan:
+        stored = enumerate(program.workspace[: program.main_plan], 1)
+        lines += _section(
+            "computed first, since each is costly and is used many times",
+            (f"temporary {k}: {layout.dtype} {layout.shape}" for k, (layout, _) in stored),
+        )
     if not texts:
         return "\n".join([*lines, "nothing to do"])
     lines.append("The engine merges, splits and reorders the axes, and counts strides in bytes:")

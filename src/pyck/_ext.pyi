@@ -372,6 +372,8 @@ def finish_rearrange(call: Call, rearrangement: Rearrangement, /) -> Any: ...
 
 DATA_TYPES: dict[str, int]  # by NumPy's names, as in operations.hpp
 OPERATIONS: dict[str, int]
+COSTS: dict[str, int]  # of each operation, in simple instructions
+MAX_ARRAYS: int  # that one plan reads and writes
 
 def is_defined(operation: str, operand_type: str, /) -> bool: ...
 
@@ -521,7 +523,8 @@ class Program:
 
     computation: Computation
     workspace: list[tuple[Operand, _Origin | None]]  # temporaries, and what they start with
-    plans: list[FusedPlan]  # run in turn; only the first reads the inputs
+    plans: list[FusedPlan]  # run in turn
+    main_plan: int  # those before it write only the workspace, and those after it read only that
     held_bytes: int
     detours: dict[tuple[int, ...], Program]  # what runs instead, by the endangered outs
 
@@ -535,6 +538,7 @@ class Program:
         fortran: bool,
         workspace: list[tuple[Operand, _Origin | None]],
         plans: list[FusedPlan],
+        main_plan: int,
         warnings: list[str],
         held_bytes: int,
     ) -> Self:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 namespace pyck::fused {
@@ -18,6 +19,10 @@ int64_t floor_div(int64_t x, int64_t y) { return x / y - (x % y < 0); }
   std::vector<int64_t> lower(transform.GetNumOfLowerDimension());
   transform.CalculateLowerIndex(lower.data(), upper.data());
   return lower[0];
+}
+
+std::size_t count_moving(const Index& index) {
+  return std::ranges::count_if(index.form.strides, [](int64_t stride) { return stride != 0; });
 }
 
 }  // namespace
@@ -50,7 +55,7 @@ Range IndexAlgebra::range_of(const Index& index) const {
 
 int IndexAlgebra::compute(const Index& index) {
   range_of(index);  // Throws if it could overflow.
-  const bool varies = std::ranges::any_of(index.form.strides, [](int64_t s) { return s != 0; });
+  const bool varies = count_moving(index) > 0;
   int sum =
       varies
           ? builder_.add({.kind = Value::Kind::Index, .type = DataType::Int64, .form = index.form})
@@ -73,17 +78,25 @@ Index IndexAlgebra::computed(Operation op, const Index& x, const Index& y, Range
 
 void IndexAlgebra::suggest_cut(int value, const Index& index, Range wanted, bool however_short) {
   const auto& strides = index.form.strides;
-  const auto moves = [](int64_t stride) { return stride != 0; };
-  if (!index.is_linear() || std::ranges::count_if(strides, moves) != 1) return;
-  const std::size_t axis = std::ranges::find_if(strides, moves) - strides.begin();
+  const std::size_t moving = count_moving(index);
+  if (!index.is_linear() || moving == 0) return;
+  // The cut is along the axis that moves the index farthest, and allows for all that the others
+  // add.
+  const auto reach = [&](std::size_t k) { return std::abs(strides[k]) * (lengths_[k] - 1); };
+  const std::size_t axis =
+      std::ranges::max(std::views::iota(std::size_t{0}, strides.size()), {}, reach);
+  LinearForm others = index.form;
+  const int64_t stride = std::exchange(others.strides[axis], 0), step = std::abs(stride);
+  const Range added = others.range(lengths_);
+  if (stride == 0) return;
 
-  const int64_t step = std::abs(strides[axis]), base = index.form.base;
-  wanted = strides[axis] > 0 ? Range{wanted.low - base, wanted.high - base}
-                             : Range{base - wanted.high, base - wanted.low};
+  wanted = stride > 0 ? Range{wanted.low - added.low, wanted.high - added.high}
+                      : Range{added.high - wanted.high, added.low - wanted.low};
   const int64_t begin = std::max<int64_t>(0, ceil_div(wanted.low, step));
   const int64_t length = std::min(lengths_[axis], floor_div(wanted.high, step) + 1) - begin;
   if (length <= 0 || length == lengths_[axis]) return;
-  if (however_short || length >= lengths_[axis] / 4) {
+  // With several axes the borders stay as slow as they were, so the middle must be most of the box.
+  if (moving > 1 ? 2 * length >= lengths_[axis] : however_short || length >= lengths_[axis] / 4) {
     remedies_.push_back({value, Remedy::Kind::Cut, axis, begin, length});
   }
 }
@@ -118,8 +131,13 @@ Index IndexAlgebra::divide(const Index& index, int64_t divisor) {
   const int value = digit.computed.begin()->first;
   for (std::size_t k = 0; k < lengths_.size(); ++k) {
     const int64_t period = divisor / std::gcd(divisor, rest.form.strides[k]);
-    if (1 < period && period < lengths_[k] && lengths_[k] % period == 0) {
+    if (period == 1 || period >= lengths_[k]) continue;
+    const int64_t whole = lengths_[k] / period * period;
+    if (whole == lengths_[k]) {
       remedies_.push_back({value, Remedy::Kind::Split, k, 0, period});
+    } else if (whole > period && rest.is_linear() && count_moving(rest) == 1 &&
+               divisor % rest.form.strides[k] == 0) {
+      remedies_.push_back({value, Remedy::Kind::Cut, k, 0, whole});  // which can then be split
     }
   }
   const int64_t middle = std::midpoint(range.low, range.high) / divisor * divisor;
@@ -147,7 +165,8 @@ int IndexAlgebra::guard(const Index& index, int64_t length) {
   }
   const int value = builder_.add(
       {.kind = Value::Kind::Guard, .type = DataType::Bool, .number = length, .form = index.form});
-  suggest_cut(value, index, {0, length - 1}, true);
+  // A guard costs little, so it is not worth the borders that a cut across several axes leaves.
+  if (count_moving(index) == 1) suggest_cut(value, index, {0, length - 1}, true);
   return value;
 }
 

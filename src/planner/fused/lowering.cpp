@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -16,8 +18,16 @@ namespace {
 
 using Node = Expression::Node;
 
-/// A part of a store's indices: a box, with an Index value for each of the store's dimensions.
+/// A part of a store's indices: a box, with an Index value for each of the store's dimensions; or
+/// with just one, for the position in all of them in row-major order.
 using Domain = Pass;
+
+/// From that position to the dimensions.
+ck::DynamicStage merge_of(const std::vector<int64_t>& lengths) {
+  std::vector<std::int32_t> dimensions(lengths.size());
+  std::iota(dimensions.begin(), dimensions.end(), 0);
+  return {{ck::DynamicTransform(ck::TransformKind::Merge, lengths, false)}, {dimensions}, {{0}}};
+}
 
 Domain whole_domain(const std::vector<int64_t>& lengths) {
   Domain domain{{lengths.rbegin(), lengths.rend()}, {}};
@@ -37,6 +47,9 @@ class Lowering {
       : expression_(expression), placements_(placements), pass_{domain.lengths, {}} {
     Indices indices;
     for (const Value& dimension : domain.values) indices.push_back({dimension.form});
+    if (indices.size() < store.lengths.size()) {
+      indices = algebra_.lower(merge_of(store.lengths), indices)->indices;
+    }
     write(store, indices);
     numbers_ = pass_.prune();
   }
@@ -67,6 +80,13 @@ class Lowering {
       cut.length = end - begin;
     }
     return cut;
+  }
+
+  /// Whether the store puts each element of this domain in a place of its own, if it is linear.
+  std::optional<bool> is_one_to_one() const {
+    if (pass_.values.empty() || pass_.values.back().kind != Value::Kind::Store) return {};
+    const Value& store = pass_.values.back();
+    return !overlaps_itself({0, store.bytes(), pass_.lengths, store.form.strides.data()});
   }
 
   Pass take_pass() { return std::move(pass_); }
@@ -240,15 +260,68 @@ bool is_one_to_one(const ck::DynamicTransform& transform) {
   }
 }
 
+/// The passes of a store.
+struct Lowered {
+  /// The items that are read or written at computed offsets.
+  double count_slow_accesses() const {
+    double count = 0;
+    for (const Pass& pass : passes) {
+      for (const Value& value : pass.values) {
+        if (value.kind == Value::Kind::Gather || value.kind == Value::Kind::Scatter)
+          count += pass.count();
+      }
+    }
+    return count;
+  }
+
+  std::vector<Pass> passes;
+  /// Known if the store is linear before any cut. It is then exact, even where a later stage undoes
+  /// the repeats of an earlier one.
+  std::optional<bool> is_one_to_one;
+};
+
+Lowered lower_domain(const Expression& expression, const std::vector<Placement>& placements,
+                     const Expression::Store& store, Domain whole, int most_cuts) {
+  Lowered lowered;
+  std::deque domains{std::move(whole)};
+  for (int cuts = 0; !domains.empty();) {
+    Domain domain = std::move(domains.front());
+    domains.pop_front();
+    domain.drop_unit_axes();
+    Lowering lowering(expression, placements, store, domain);
+    if (const Remedy* split = lowering.find_remedy(Remedy::Kind::Split)) {
+      domain.split_axis(split->axis, split->length);
+      domains.push_front(std::move(domain));
+      continue;
+    }
+    if (cuts == 0) lowered.is_one_to_one = lowering.is_one_to_one();
+    if (const auto cut = lowering.choose_cut(); cut && cuts++ < most_cuts) {
+      // The middle goes first, since it has the best claim on the cuts that are left.
+      const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
+      domains.emplace_front(domain).narrow_axis(cut->axis, cut->begin, cut->length);
+      if (cut->begin > 0) domains.emplace_back(domain).narrow_axis(cut->axis, 0, cut->begin);
+      if (after > 0) domains.emplace_back(domain).narrow_axis(cut->axis, end, after);
+    } else if (Pass pass = lowering.take_pass(); pass.count_forms() > kMaxForms) {
+      throw std::invalid_argument("the expression reads and pads its arrays in more than " +
+                                  std::to_string(kMaxForms) + " ways: evaluate a part of it first");
+    } else if (!pass.values.empty()) {
+      lowered.passes.push_back(std::move(pass));
+    }
+  }
+  return lowered;
+}
+
 void require_one_to_one(const Array& array, const Expression::Store& store,
-                        const std::vector<Pass>& passes) {
+                        const Lowered& lowered) {
+  const auto& passes = lowered.passes;
   const int64_t item = info(array.type).bytes;
-  bool holds = true;
-  if (passes.size() == 1 && passes[0].values.back().kind == Value::Kind::Store) {
-    // Exact, even where a later stage undoes the repeats of an earlier one.
+  bool holds = lowered.is_one_to_one.value_or(true);
+  const bool is_open = !lowered.is_one_to_one && !passes.empty();
+  if (is_open && passes.size() == 1 && passes[0].values.back().kind == Value::Kind::Store) {
+    // The rest was padding.
     holds =
         !overlaps_itself({0, item, passes[0].lengths, passes[0].values.back().form.strides.data()});
-  } else if (!passes.empty()) {
+  } else if (is_open) {
     holds = !overlaps_itself({0, item, array.lengths, array.strides.data()});
     for (const ck::DynamicStage& stage : store.stages)
       holds &= std::ranges::all_of(stage.transforms, is_one_to_one);
@@ -264,39 +337,30 @@ void require_one_to_one(const Array& array, const Expression::Store& store,
 std::vector<Pass> lower(const Expression& expression, const std::vector<Placement>& placements,
                         const Expression::Store& store, Cutting cutting) {
   constexpr int kMaxCuts = 16;
+  constexpr int64_t kWorthASecondTry = 1024;  // items
   if (std::ranges::count(store.lengths, 0) > 0) return {};
   const Array& array = expression.arrays()[store.array];
-  std::deque domains{whole_domain(store.lengths)};
-  if (domains[0].count() > kMaxBytes / info(array.type).bytes) {
+  const Domain whole = whole_domain(store.lengths);
+  if (whole.count() > kMaxBytes / info(array.type).bytes) {
     throw std::invalid_argument("shape " + as_tuple(store.lengths) +
                                 " is more than the 4 TiB that one call writes");
   }
+  const int cuts = cutting == Cutting::Always || only_moves(expression, store.node) ? kMaxCuts : 0;
+  Lowered lowered = lower_domain(expression, placements, store, whole, cuts);
+  require_one_to_one(array, store, lowered);
 
-  std::vector<Pass> passes;
-  int cuts_left = cutting == Cutting::Always || only_moves(expression, store.node) ? kMaxCuts : 0;
-  while (!domains.empty()) {
-    Domain domain = std::move(domains.front());
-    domains.pop_front();
-    domain.drop_unit_axes();
-    Lowering lowering(expression, placements, store, domain);
-    if (const Remedy* split = lowering.find_remedy(Remedy::Kind::Split)) {
-      domain.split_axis(split->axis, split->length);
-      domains.push_front(std::move(domain));
-    } else if (const auto cut = lowering.choose_cut(); cut && cuts_left-- > 0) {
-      // The middle goes first, since it has the best claim on the cuts that are left.
-      const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
-      domains.emplace_front(domain).narrow_axis(cut->axis, cut->begin, cut->length);
-      if (cut->begin > 0) domains.emplace_back(domain).narrow_axis(cut->axis, 0, cut->begin);
-      if (after > 0) domains.emplace_back(domain).narrow_axis(cut->axis, end, after);
-    } else if (Pass pass = lowering.take_pass(); pass.count_forms() > kMaxForms) {
-      throw std::invalid_argument("the expression reads and pads its arrays in more than " +
-                                  std::to_string(kMaxForms) + " ways: evaluate a part of it first");
-    } else if (!pass.values.empty()) {
-      passes.push_back(std::move(pass));
+  // A reshape that fits none of the result's axes may fit those of the result taken flat.
+  const double slow = lowered.count_slow_accesses();
+  if (store.lengths.size() > 1 && whole.count() >= kWorthASecondTry && 2 * slow > whole.count()) {
+    try {
+      Lowered flat =
+          lower_domain(expression, placements, store, whole_domain({whole.count()}), cuts);
+      if (2 * flat.count_slow_accesses() < slow) return std::move(flat.passes);
+    } catch (const std::invalid_argument&) {
+      // Its longer arithmetic on indices is past a limit, and the first way is not.
     }
   }
-  require_one_to_one(array, store, passes);
-  return passes;
+  return std::move(lowered.passes);
 }
 
 }  // namespace pyck::fused

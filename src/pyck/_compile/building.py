@@ -5,6 +5,7 @@ from typing import NamedTuple
 from pyck import _ext
 from pyck._arrays.dtypes import as_numpy_dtype
 from pyck._compile import lowering, untyped_items
+from pyck._compile.materialising import materialise
 from pyck._compile.memory import Chain, Memory, Store
 from pyck._ext import Call, Device, Graph, Node, Operand, Program
 from pyck._graph import casts, reindexing
@@ -72,7 +73,9 @@ def build(computation: Computation, endangered: tuple[int, ...] = ()) -> Program
         if store.node.type.nbytes:
             stores.append(store)
 
-    groups = [stores] if stores else []
+    # A GPU has the arithmetic to spare, and would have another kernel to compile.
+    earlier = materialise(stores, memory) if stores and memory.device is None else []
+    groups = [*([store] for store in earlier), stores] if stores else []
     for k, (node, position, layout, chain) in enumerate(stores):
         if position in endangered:
             temporary = memory.add_workspace(node.type.shape, node.type.dtype)
@@ -97,6 +100,7 @@ def build(computation: Computation, endangered: tuple[int, ...] = ()) -> Program
         fortran=fortran,
         workspace=memory.workspace,
         plans=plans,
+        main_plan=len(earlier),
         warnings=warnings,
         held_bytes=sum(plan.held_bytes for plan in plans) + _held_bytes(computation, memory),
     )

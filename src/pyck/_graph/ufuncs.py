@@ -26,6 +26,8 @@ from pyck._graph.node_types import DType, is_narrow_float, native, scalar
 
 Rule = Callable[..., Node]
 
+_MULTIPLIED_OUT = range(3, 9)  # These exponents.
+
 
 def rule_for(ufunc: np.ufunc) -> Rule:
     if ufunc not in RULES:
@@ -141,7 +143,22 @@ def _power(base: Value, exponent: Value) -> Node:
         raise ValueError(f"integers cannot be raised to the negative integer power {number}")
     if isinstance(base, Node) and (shortcut := _POWERS.get(number)):
         return shortcut(converted(base, dtype))
+    if (
+        isinstance(base, Node)
+        and number in _MULTIPLIED_OUT
+        and dtype.itemsize <= (8 if is_integer else 4)
+    ):
+        # Products in float64 stay well within a float32's rounding, and those of integers wrap.
+        wide = converted(converted(base, dtype), dtype if is_integer else np.dtype(np.float64))
+        return converted(_multiplied_out(wide, int(number)), dtype)
     return apply("power", np.power, base, exponent)
+
+
+def _multiplied_out(x: Node, exponent: int) -> Node:
+    if exponent == 1:
+        return x
+    square = _square(_multiplied_out(x, exponent // 2))
+    return apply("multiply", np.multiply, square, x) if exponent % 2 else square
 
 
 def _number_in(value: Value) -> Any:

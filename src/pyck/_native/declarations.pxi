@@ -155,6 +155,7 @@ cdef extern from "backends/operations.hpp" namespace "pyck" nogil:
     ctypedef struct OperationInfo:
         const char* name
         unsigned kinds
+        int cost
 
     ctypedef struct ScalarValue:
         unsigned char bytes[16]

@@ -26,6 +26,17 @@ CK_HOST_DEVICE Division<T> divide_rounding_down(T a, T b) {
             rest == 0 ? platform::copysign(T{0}, b)
             : went_up ? rest + b
                       : rest};
+  } else if constexpr (sizeof(T) <= 4 && !platform::kIsGpu) {
+    // A CPU divides vectors only of floats. With twice the bits, no quotient rounds up to a whole
+    // number, so its floor is exact.
+    using Float = conditional_t<sizeof(T) <= 2, float, double>;
+    const Float whole = platform::floor(static_cast<Float>(a) / static_cast<Float>(b == 0 ? 1 : b));
+    // Only a quotient of 2^31 or more does not fit in an int, and it wraps.
+    const bool wraps = sizeof(T) == 4 && whole >= Float{2147483648.0};
+    const auto quotient =
+        static_cast<unsigned>(static_cast<int>(whole - (wraps ? Float{4294967296.0} : Float{0})));
+    const unsigned remainder = static_cast<unsigned>(a) - quotient * static_cast<unsigned>(b);
+    return {static_cast<T>(b == 0 ? 0 : quotient), static_cast<T>(b == 0 ? 0 : remainder)};
   } else {
     if (b == 0) return {0, 0};
     if constexpr (is_signed_integer<T>) {

@@ -51,6 +51,8 @@ cdef dict number_operations():
 
 DATA_TYPES = number_data_types()
 OPERATIONS = number_operations()
+COSTS = {name: operation_info(<Operation><int>k).cost for name, k in OPERATIONS.items()}
+MAX_ARRAYS = kMaxArrays
 
 
 cdef DataType data_type_named(name) except *:

@@ -13,6 +13,7 @@ cdef class Program:
     cdef readonly list workspace, plans
     cdef readonly dict detours
     cdef readonly int64_t held_bytes
+    cdef readonly Py_ssize_t main_plan
     cdef References guards
     cdef References models  # Of each result, or None for an out.
     cdef vector[int32_t] homes
@@ -23,7 +24,8 @@ cdef class Program:
 
     def __cinit__(self, *, computation, list guards not None, dict fixed_scalars not None,
                   list results not None, bint fortran, list workspace not None,
-                  list plans not None, list warnings not None, int64_t held_bytes):
+                  list plans not None, Py_ssize_t main_plan, list warnings not None,
+                  int64_t held_bytes):
         self.computation = computation
         for guard in guards:
             self.guards.append(<PyObject*><Operand?>guard)
@@ -37,6 +39,7 @@ cdef class Program:
         self.fortran = fortran
         self.workspace = workspace
         self.plans = plans
+        self.main_plan = main_plan
         self.warnings = warnings
         self.has_extras = bool(workspace or warnings)
         self.held_bytes = held_bytes
@@ -56,7 +59,7 @@ cdef class Program:
 
     cpdef tuple endangered_outs(self, Call call):
         if call.has_unmarked_outs and self.sequence.size():
-            return (<FusedPlan>self.sequence.at(0)).endangered_outs(call)
+            return (<FusedPlan>self.sequence.at(self.main_plan)).endangered_outs(call)
         return ()
 
     cpdef list run(self, Call call, list scalars):
