@@ -5,8 +5,9 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import pyck
-from support.backends import assert_same_bits, fetch
+from support.backends import Layout, assert_same_bits, fetch
 from support.basics import random_array
+from support.typed_arrays import Guarded
 
 
 def put(backend, x):
@@ -128,3 +129,34 @@ def test_small_powers(best_backend, exponent):
         exact = (x.astype(np.longdouble) ** exponent).astype("f4")
     result = fetch((pyck.view(put(best_backend, x)) ** float(exponent)).evaluate())
     assert np.abs(result.view("i4").astype("i8") - exact.view("i4")).max() <= 1
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8", "c16", "S3"])
+def test_an_item_is_repeated_along_rows_of_any_length(cpu_backend, dtype):
+    x = random_array((5, 37, 1), dtype)
+    for length in (7, 8, 15, 16, 17, 33, 64, 65, 200, 5000):
+        expected = np.repeat(x[:, ::-1], length, 2)
+        out = Guarded(cpu_backend, expected.shape, x.dtype, Layout())
+        pyck.copy(x[:, ::-1], out=out.array)
+        assert_same_bits(out.read(), expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u4", "u8"])
+@pytest.mark.parametrize("length", [129, 513, 1031, 40_003])
+def test_steps_work_on_long_rows_where_they_lie(cpu_backend, dtype, length):
+    def function(x, bias):
+        padded = np.pad(x[::-1], [(2, 1), (0, 0)])
+        return x[1:-1, 2:] + x[2:, 1:-1] * x[:-2, :-2] - bias + padded[:-5, 1:-1]
+
+    x = random_array((3_000_000 // length, length + 2), dtype)
+    bias = random_array((length,), dtype, 1)
+    expected = function(x, bias)
+    assert_same_bits(pyck.fuse(function)(x, bias), expected)
+    room = random_array((len(expected), length + 5), dtype, 2)
+    wanted = room.copy()
+    wanted[::-1, 3:-2] = expected
+    pyck.fuse(function)(x, bias, out=room[::-1, 3:-2])
+    assert_same_bits(room, wanted)
+    wanted[:, 3:-2] *= bias
+    pyck.elementwise(np.multiply, room[:, 3:-2], bias, out=room[:, 3:-2])
+    assert_same_bits(room, wanted)

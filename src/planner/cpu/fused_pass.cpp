@@ -31,11 +31,13 @@ Layout against_dense(const Value& value, const std::vector<int64_t>& lengths) {
 }
 
 /// Lengthens the runs of the main accesses together, for as long as the tile fits.
-Extents choose_tile(const Pass& pass) {
+Extents choose_tile(const Pass& pass, const pyck_machine& machine) {
+  const int64_t tile_bytes =
+      std::clamp<int64_t>(machine.core_cache_bytes / 8, kMinProgramTileBytes, kMaxProgramTileBytes);
   int64_t bytes_per_item = 0;
   for (const Value& value : pass.values) bytes_per_item += value.has_form() ? value.bytes() : 0;
   const int64_t fitting =
-      std::max(kMinTileItems, kProgramTileBytes / std::max<int64_t>(bytes_per_item, 4));
+      std::max(kMinTileItems, tile_bytes / std::max<int64_t>(bytes_per_item, 4));
   const int64_t brief = std::max(kMinBlockItems, kMaxValuesPerPiece / std::ssize(pass.values));
   const int64_t most = std::min(fitting, brief);
   if (pass.count() <= most) return pass.lengths;
@@ -75,6 +77,7 @@ class ProgramBuilder {
         tile_(tile),
         placements_(placements),
         prefetches_(prefetches),
+        in_rows_(gains_from_rows()),
         tables_(tables) {}
 
   ck::BlockProgram build() {
@@ -85,6 +88,7 @@ class ProgramBuilder {
                                   " is too large for one call: evaluate it in slices");
     }
     program.tiles = pass_.count() / program.tile_items;
+    program.row_items = in_rows_ ? tile_[0] : program.tile_items;
     assign_slots(program);
 
     std::vector<ck::BlockPort> ports;
@@ -101,6 +105,7 @@ class ProgramBuilder {
         steps.push_back(make_step(v));
       }
     }
+    spread_prefetches(program, ports, steps);
     program.ports = tables_.keep(std::move(ports));
     program.steps = tables_.keep(std::move(steps));
     program.constants = tables_.keep(std::move(constants));
@@ -108,6 +113,23 @@ class ProgramBuilder {
   }
 
  private:
+  /// Whether the first `axes` of a tile lie in the access's array as they would in a slot.
+  bool is_dense(const Value& access, std::size_t axes) const {
+    const Axes all = against_dense(access, tile_).axes;
+    return std::all_of(all.begin(), all.begin() + axes,
+                       [](const Axis& axis) { return axis.length == 1 || axis.src == axis.dst; });
+  }
+
+  /// Taking a tile row by row spares the copy of each access that is dense only within a row. But
+  /// every step then has a short block, and an end, in each row.
+  bool gains_from_rows() const {
+    if (tile_.size() < 2 || tile_[0] < kMinRowItems) return false;
+    return std::ranges::any_of(pass_.main_accesses(), [&](const Value* access) {
+      return is_dense(*access, 1) && !is_dense(*access, tile_.size()) &&
+             tile_[0] * access->bytes() >= kMinRowBytes;
+    });
+  }
+
   /// Slot v holds value v. Blocks of results share memory with those that are no longer needed.
   void assign_slots(ck::BlockProgram& program) const {
     const auto& values = pass_.values;
@@ -141,8 +163,14 @@ class ProgramBuilder {
 
     const int64_t fitting =
         kBlockBytes / (widest * std::max(blocks, 1)) / kMinBlockItems * kMinBlockItems;
-    program.block_items =
-        std::min<int64_t>(program.tile_items, std::clamp(fitting, kMinBlockItems, kMaxBlockItems));
+    // Blocks of one size, so that a row does not end in a very short one.
+    const int64_t longest = std::min<int64_t>(
+        program.row_items,
+        std::clamp<int64_t>(fitting, kMinBlockItems,
+                            prefetches_ ? kPrefetchingBlockItems : kMaxBlockItems));
+    program.block_items = std::min<int64_t>(
+        longest, round_up(ceil_div(program.row_items, ceil_div(program.row_items, longest)),
+                          kMinBlockItems));
     // The extra line keeps the slots from lying a multiple of a page apart.
     const int64_t block_pitch = round_up(program.block_items * widest, kLine) + kLine;
     int64_t end = blocks * block_pitch;
@@ -153,6 +181,29 @@ class ProgramBuilder {
     }
     program.slot_bytes = end;
     program.slots = tables_.keep(std::move(slots));
+  }
+
+  /// Memory would idle while the steps compute, so they take turns to ask for the next tile of each
+  /// access that has no transfer to do that.
+  void spread_prefetches(const ck::BlockProgram& program, std::vector<ck::BlockPort>& ports,
+                         std::vector<ck::BlockStep>& steps) const {
+    const int64_t blocks =
+        program.tile_items / program.row_items * ceil_div(program.row_items, program.block_items);
+    for (ck::BlockPort& port : ports) {
+      if (!steps.empty() && port.in_place) port.lines_per_block = ceil_div(port.lines.size, blocks);
+    }
+    for (std::size_t s = 0; s < steps.size(); ++s)
+      steps[s].ports_end = ceil_div((s + 1) * ports.size(), steps.size());
+  }
+
+  /// Whether another access walks the same array in the same way, ahead of this one. A stencil's
+  /// other taps then find their lines in the cache.
+  bool is_led(const Value& access) const {
+    return std::ranges::any_of(pass_.values, [&](const Value& other) {
+      return other.is_access() && other.slot == access.slot &&
+             other.form.strides == access.form.strides && other.form.base > access.form.base &&
+             other.form.base - access.form.base < kLeadBytes;
+    });
   }
 
   ck::BlockStep make_step(int v) const {
@@ -208,12 +259,18 @@ class ProgramBuilder {
 
   void plan_transfer(const Value& access, ck::BlockPort& port) const {
     const Layout layout = against_dense(access, tile_);
-    const bool is_dense = std::ranges::all_of(
-        layout.axes, [](const Axis& axis) { return axis.length == 1 || axis.src == axis.dst; });
     // With a second write, a step could read what the first has replaced.
-    port.in_place = is_dense && alignment_of(access, placements_) >= access.bytes() &&
+    port.in_place = is_dense(access, in_rows_ ? 1 : tile_.size()) &&
+                    alignment_of(access, placements_) >= access.bytes() &&
                     std::ranges::count_if(pass_.values, &Value::writes) == 1 &&
                     (!access.writes() || !pass_.values[access.operands[0]].operands.empty());
+    if (prefetches_ && 8 * pass_.count_distinct(access.form) > pass_.count() && !is_led(access)) {
+      port.lines = tables_.keep(source_lines(layout, tile_));
+    }
+    if (port.in_place && !is_dense(access, tile_.size())) {
+      port.row_starts =
+          tables_.keep(offsets_of({layout.axes.begin() + 1, layout.axes.end()}, &Axis::src));
+    }
     if (port.in_place) return;
 
     CopyProblem copy{};
@@ -224,15 +281,13 @@ class ProgramBuilder {
       copy.dst_strides[copy.rank++] = access.writes() ? strided : dense;
     }
     port.transfer = plan_moves(simplify(copy).axes, port.moves, tables_);
-    if (prefetches_ && 8 * pass_.count_distinct(access.form) > pass_.count()) {
-      port.lines = tables_.keep(source_lines(layout, tile_));
-    }
   }
 
   const Pass& pass_;
   const Extents& tile_;
   const std::vector<Placement>& placements_;
   const bool prefetches_;
+  const bool in_rows_;
   TableStore& tables_;
 };
 
@@ -242,7 +297,7 @@ class CpuLaunch final : public PassLaunch {
       : backend_(planner.backend()) {
     if (const auto accesses = pass.main_accesses(); !accesses.empty())
       pass.sort_axes(accesses[0]->form);
-    tile_ = choose_tile(pass);
+    tile_ = choose_tile(pass, planner.machine());
     for (const Value& value : pass.values) {
       if (value.kind != Kind::Apply || value.op == Operation::IndexDivide ||
           value.op == Operation::IndexReflect)

@@ -232,6 +232,10 @@ std::int32_t plan_moves(Axes tile, ck::TileMoves& moves, TableStore& tables) {
   const int64_t block = has_block ? tile[0].length : 1;
   const Axes rest(tile.begin() + has_block, tile.end());
 
+  // A broadcast along the destination's rows: see ThreadwiseTileTransfer_Blocks.
+  const bool is_splat = !rest.empty() && rest[0].src == 0 && rest[0].dst == block &&
+                        rest[0].length >= 8 && block * rest[0].length >= 2 * kLane;
+  if (is_splat) return plan_blocks(block, rest, moves, tables);
   if (const auto instance = plan_transpose(block, kLane, rest, moves, tables)) return *instance;
   const auto shuffle = block < kLane / 2 ? plan_shuffle(tile, moves, tables) : std::nullopt;
   if (block == 1 && (!shuffle || instances[*shuffle].size >= kSlowShuffleSources)) {

@@ -40,11 +40,17 @@ inline constexpr double kLowScheduleCost = 0.15;  // few schedules cost less, an
 inline constexpr int kSlowShuffleSources = 9;     // from here on, transposing in halves is faster
 
 // Expressions. A tile's slots share the core's cache, and a block's share its first level.
-inline constexpr std::int64_t kProgramTileBytes = 64 << 10;
+inline constexpr std::int64_t kMinProgramTileBytes = 64 << 10;
+inline constexpr std::int64_t kMaxProgramTileBytes = 128 << 10;
 inline constexpr std::int64_t kMinTileItems = 512;
 inline constexpr std::int64_t kBlockBytes = 16 << 10;
 inline constexpr std::int64_t kMaxBlockItems = 1024;
+inline constexpr std::int64_t kPrefetchingBlockItems = 512;  // longer ones prefetch in bursts
 inline constexpr std::int64_t kMinBlockItems = 64;
+inline constexpr std::int64_t kMinRowItems =
+    128;  // a shorter row is quicker to copy than to step on
+inline constexpr std::int64_t kMinRowBytes = 512;
+inline constexpr std::int64_t kLeadBytes = 256 << 10;  // lines read this far ahead are still cached
 inline constexpr std::int64_t kMaxTilesPerPiece = 4;
 
 }  // namespace pyck::cpu

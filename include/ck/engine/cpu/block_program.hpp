@@ -36,11 +36,14 @@ struct BlockPort {
   Table<long_index_t> offsets;
   index_t items_per_offset = 1;
 
-  /// The tile lies in the tensor as it would in the slot, so the steps work on the tensor itself.
+  /// Each row of the tile is contiguous in the tensor, so the steps work on the tensor itself.
   bool in_place = false;
+  Table<long_index_t> row_starts;  ///< from the lowest offset; empty if the rows follow each other
   index_t transfer = 0;
   TileMoves moves;
   Table<long_index_t> lines;  ///< of one tile, to prefetch
+  /// If this is not 0, the steps prefetch that many lines for each block, and the transfer none.
+  index_t lines_per_block = 0;
 };
 
 struct BlockStep {
@@ -57,6 +60,8 @@ struct BlockStep {
   index_t tensor = 0;
   long_index_t limit = 0;
   bool masked = false;
+  index_t ports_end =
+      0;  ///< the ports before this, from the last step's on, prefetch before it runs
 };
 
 /// A slot that holds one value throughout: the caller's scalar `number`, or `number` itself.
@@ -70,6 +75,7 @@ struct BlockConstant {
 struct BlockProgram {
   index_t tiles = 0;
   index_t tile_items = 0;
+  index_t row_items = 0;  ///< divides a tile, and no block crosses the end of a row
   index_t block_items = 0;
   index_t slot_bytes = 0;  ///< of all the slots
   Table<BlockSlot> slots;

@@ -38,7 +38,8 @@ class GridwiseBlockProgram {
   struct PortState {
     long_index_t lowest;  // of the tile that the slot holds
     bool holds_tile;
-    bool all_true;
+    bool is_whole;          // no item of it is outside the limit
+    Prefetcher ahead = {};  // of the next tile, between the steps
   };
 
   GridwiseBlockProgram(const BlockProgram& program, char* const* tensors, char* scratch)
@@ -80,8 +81,10 @@ class GridwiseBlockProgram {
     return port.lowest + port.tiles(tile)[Number<0>{}];
   }
 
-  Prefetcher LookAhead(const BlockPort& port, index_t tile) const {
-    if (port.lines.size == 0 || tile + 1 == program_.tiles) return {};
+  Prefetcher LookAhead(const BlockPort& port, index_t tile, bool in_steps = false) const {
+    if (port.lines.size == 0 || (port.lines_per_block != 0) != in_steps ||
+        tile + 1 == program_.tiles)
+      return {};
     const long_index_t lowest = LowestOf(port, tile + 1);
     return math::is_within(lowest, port.limit)
                ? Prefetcher(tensors_[port.tensor] + lowest, port.lines)
@@ -89,10 +92,17 @@ class GridwiseBlockProgram {
   }
 
   void RunTile(index_t tile) {
-    for (index_t p = 0; p < program_.ports.size; ++p) Open(program_.ports[p], states_[p], tile);
-    for (index_t first = 0; first < program_.tile_items; first += program_.block_items) {
-      const index_t count = math::min(program_.block_items, program_.tile_items - first);
-      for (index_t s = 0; s < program_.steps.size; ++s) RunStep(s, first, count);
+    for (index_t p = 0; p < program_.ports.size; ++p) {
+      Open(program_.ports[p], states_[p], tile);
+      states_[p].ahead = LookAhead(program_.ports[p], tile, true);
+    }
+    for (index_t row = 0, first = 0; first < program_.tile_items; ++row) {
+      if (program_.row_items < program_.tile_items) PointAtRow(row);
+      for (const index_t end = first + program_.row_items; first < end;) {
+        const index_t count = math::min(program_.block_items, end - first);
+        RunBlock(first, count);
+        first += count;
+      }
     }
     for (index_t p = 0; p < program_.ports.size; ++p) {
       const BlockPort& port = program_.ports[p];
@@ -103,12 +113,35 @@ class GridwiseBlockProgram {
     }
   }
 
+  /// Moves the slots that lie in tensors, so that a row's place in the tile leads to its items.
+  void PointAtRow(index_t row) {
+    for (index_t p = 0; p < program_.ports.size; ++p) {
+      const BlockPort& port = program_.ports[p];
+      if (port.row_starts.size == 0 || !states_[p].is_whole) continue;
+      const long_index_t before =
+          long_index_t{row} * program_.row_items * program_.slots[port.slot].item_bytes;
+      // As an integer, since it may lie outside the tensor until the row's place is added.
+      slots_[port.slot] = reinterpret_cast<char*>(
+          reinterpret_cast<uintptr_t>(tensors_[port.tensor] + states_[p].lowest +
+                                      port.row_starts[row]) -
+          before);
+    }
+  }
+
+  void RunBlock(index_t first, index_t count) {
+    for (index_t s = 0, p = 0; s < program_.steps.size; ++s) {
+      for (; p < program_.steps[s].ports_end; ++p)
+        states_[p].ahead.Advance(program_.ports[p].lines_per_block);
+      RunStep(s, first, count);
+    }
+  }
+
   void Open(const BlockPort& port, PortState& state, index_t tile) {
     const long_index_t lowest = LowestOf(port, tile);
     if (state.holds_tile && state.lowest == lowest) return;  // A broadcast operand stays as it is.
     const bool is_whole =
         port.reach < port.limit && math::is_within(lowest, port.limit - port.reach);
-    const bool was_all_true = state.all_true;
+    const bool was_whole = state.is_whole;
     state = {lowest, true, is_whole};
 
     char*& slot = slots_[port.slot];
@@ -126,7 +159,7 @@ class GridwiseBlockProgram {
     } else if (port.kind == BlockPort::Kind::Index) {
       auto* indices = reinterpret_cast<long_index_t*>(slot);
       for (const long_index_t offset : port.offsets) *indices++ = lowest + offset;
-    } else if (port.kind == BlockPort::Kind::Guard && !(is_whole && was_all_true)) {
+    } else if (port.kind == BlockPort::Kind::Guard && !(is_whole && was_whole)) {
       SetMask(slot, port.offsets, port.items_per_offset, lowest, port.limit);
     }
   }

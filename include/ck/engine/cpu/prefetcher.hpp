@@ -23,6 +23,13 @@ class Prefetcher {
     }
   }
 
+  void Advance(index_t lines) {
+    const long_index_t* const stop = end_ - next_ < lines ? end_ : next_ + lines;
+    for (const long_index_t* line = next_; line != stop; ++line)
+      platform::prefetch_to_read(base_ + *line);
+    next_ = stop;
+  }
+
  private:
   const char* base_ = nullptr;
   const long_index_t* next_ = nullptr;

@@ -140,10 +140,40 @@ struct ThreadwiseTileTransfer_Blocks {
         }
       }
     };
+    if constexpr (ChunkBytes <= platform::kSimdLaneBytes) {
+      if (IsSplat(moves)) return Splat(moves, src, dst, ahead);
+    }
     if (moves.block_bytes == ChunkBytes) {
       copy_all(Number<ChunkBytes>{});
     } else {
       copy_all(moves.block_bytes);
+    }
+    return ahead;
+  }
+
+ private:
+  /// Whether each step repeats one item along a row of at least a lane.
+  static bool IsSplat(const TileMoves& moves) {
+    return moves.block_bytes == ChunkBytes && moves.block_stride.src == 0 &&
+           moves.block_stride.dst == ChunkBytes &&
+           moves.block_count * ChunkBytes >= platform::kSimdLaneBytes;
+  }
+
+  static Prefetcher Splat(const TileMoves& moves, const char* src, char* dst, Prefetcher ahead) {
+    constexpr index_t kLane = platform::kSimdLaneBytes, kWide = platform::kSimdBytes;
+    const index_t bytes = moves.block_count * ChunkBytes;
+    for (const OffsetPair step : moves.steps) {
+      const auto item = platform::load<platform::bits_t<ChunkBytes>>(src + step.src);
+      alignas(kWide) char repeated[kWide];
+      static_for<0, kWide, ChunkBytes>{}([&](auto at) { platform::store(repeated + at, item); });
+      auto fill = [&](auto width) {
+        const auto vector = platform::load<platform::simd_t<width>>(repeated);
+        detail::for_each_window(bytes, width, [&](index_t at) {
+          platform::store(dst + step.dst + at, vector);
+          ahead.Advance();
+        });
+      };
+      bytes >= kWide ? fill(Number<kWide>{}) : fill(Number<kLane>{});
     }
     return ahead;
   }
