@@ -65,9 +65,10 @@ typedef struct pyck_device_runtime {
    * that can run the image, and is never unloaded, since a CUDA graph may hold it. */
   pyck_status (*load_kernel)(const void* image, void** kernel);
 
-  /* Queues the kernel, with a copy of `argument` as its only parameter. */
+  /* Queues the kernel, with a copy of `argument` as its only parameter. A block has up to 48 KiB
+   * of shared memory. */
   pyck_status (*launch_kernel)(int32_t device, void* kernel, int32_t grid_size, int32_t block_size,
-                               const void* argument, void* stream);
+                               int32_t shared_bytes, const void* argument, void* stream);
 } pyck_device_runtime;
 
 #ifdef __cplusplus

@@ -4,7 +4,8 @@ add_library(
   fused/expression.cpp fused/fused_plan.cpp fused/hazards.cpp fused/index_algebra.cpp
   fused/joining.cpp fused/lowering.cpp fused/pass.cpp
   cpu/fused_pass.cpp cpu/moves.cpp cpu/plan.cpp cpu/schedule.cpp cpu/tables.cpp
-  gpu/fused_box.cpp gpu/fused_pass.cpp gpu/fused_source.cpp gpu/plan.cpp
+  gpu/plan.cpp gpu/fused/box.cpp gpu/fused/box_kernel.cpp gpu/fused/kernel.cpp gpu/fused/launch.cpp
+  gpu/fused/source.cpp gpu/fused/tile.cpp gpu/fused/tile_kernel.cpp
   gpu/lds/argument.cpp gpu/lds/bank_layout.cpp gpu/lds/choice.cpp gpu/lds/costs.cpp
   gpu/lds/lds_plan.cpp)
 target_link_libraries(pyck_planner PUBLIC pyck_common)

@@ -5,7 +5,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import pyck
-from support.backends import Layout, assert_same_bits, fetch
+from support.backends import EMULATION, Layout, as_emulated, assert_same_bits, fetch
 from support.basics import random_array
 from support.typed_arrays import Guarded
 
@@ -104,7 +104,7 @@ def test_values_are_materialised_only_while_there_is_room_for_their_arrays():
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4"])
-def test_integers_divide_exactly_around_every_multiple(cpu_backend, dtype):
+def test_integers_divide_exactly_around_every_multiple(native_backend, dtype):
     limits, b = np.iinfo(dtype), random_array((200_000,), dtype) >> np.arange(200_000) % 31
     b = b.astype(dtype)
     with np.errstate(all="ignore"):
@@ -114,7 +114,8 @@ def test_integers_divide_exactly_around_every_multiple(cpu_backend, dtype):
         pairs += [(ends[:, None], np.concatenate([ends, -ends]))]
         for a, b in pairs:
             for op in (np.floor_divide, np.remainder):
-                assert_same_bits(pyck.elementwise(op, a, b), op(a, b))
+                operands = (put(native_backend, each) for each in (a, b))
+                assert_same_bits(fetch(pyck.elementwise(op, *operands)), op(a, b))
 
 
 @pytest.mark.parametrize("exponent", range(3, 10))
@@ -123,12 +124,21 @@ def test_small_powers(best_backend, exponent):
     assert_same_bits(
         fetch((pyck.view(put(best_backend, integers)) ** exponent).evaluate()), integers**exponent
     )
-    x = np.append(random_array((9999,), "f4"), np.float32([0, -0.0, np.inf, -np.inf]))
-    x = x[~np.isnan(x)]
-    with np.errstate(all="ignore"):
-        exact = (x.astype(np.longdouble) ** exponent).astype("f4")
-    result = fetch((pyck.view(put(best_backend, x)) ** float(exponent)).evaluate())
-    assert np.abs(result.view("i4").astype("i8") - exact.view("i4")).max() <= 1
+    for dtype, bits in [("f4", "i4"), ("f8", "i8")]:
+        limits, rng = np.finfo(dtype), np.random.default_rng(exponent)
+        # Any bits; results of every size; and each number around the first that overflows.
+        powers = rng.uniform(limits.minexp - limits.nmant - 2, limits.maxexp, 9999)
+        brink = np.array([limits.max ** (1 / np.longdouble(exponent))], dtype).view(bits)
+        parts = [random_array((999,), dtype), -(2 ** (powers / exponent)), [0, -0.0, np.inf, -np.inf]]
+        parts.append((brink + np.arange(-20, 20, dtype=bits)).view(dtype))
+        with np.errstate(all="ignore"):
+            x = np.concatenate(parts).astype(dtype)
+            x = x[~np.isnan(x)]
+            exact = (x.astype(np.longdouble) ** exponent).astype(dtype)
+        result = fetch((pyck.view(put(best_backend, x)) ** float(exponent)).evaluate())
+        slack = 2 if best_backend.is_device and exponent == 9 else 1  # CUDA's own pow
+        assert np.abs(result.view(bits) - exact.view(bits)).max() <= slack
+        assert_same_bits(np.isinf(result), np.isinf(exact))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8", "c16", "S3"])
@@ -160,3 +170,13 @@ def test_steps_work_on_long_rows_where_they_lie(cpu_backend, dtype, length):
     wanted[:, 3:-2] *= bias
     pyck.elementwise(np.multiply, room[:, 3:-2], bias, out=room[:, 3:-2])
     assert_same_bits(room, wanted)
+
+
+def test_a_gpu_materialises_only_what_is_costly_and_large(device_backend):
+    def plan(shape, dtype):
+        x = pyck.view(as_unread(np.empty(shape, dtype)))
+        return pyck.explain(x * np.tan(x[:, :1]))
+
+    as_unread = as_emulated if device_backend.name == EMULATION else pyck.to_device
+    assert "computed first" in plan((4000, 2000), "f8")
+    assert "computed first" not in plan((4000, 2000), "f4") + plan((400, 200), "f8")

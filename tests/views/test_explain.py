@@ -96,12 +96,10 @@ def test_a_slow_path_is_named_with_its_cause(function, options, cause):
     assert cause in section(pyck.explain(pyck.jit(function), X, **options), "slow paths")
 
 
-def test_odd_rows_are_a_slow_path_on_a_device(device_backend):
-    def slow_paths(length):
-        x = pyck.view(pyck.to_device(np.ones((64, length), np.float32)))
-        return section(pyck.explain(x + x[0]), "slow paths")
-
-    assert ("item by item" in slow_paths(127), slow_paths(128)) == (True, "  none\n")
+def test_odd_rows_are_slow_on_a_device_only_where_nothing_is_compiled(device_backend):
+    x = pyck.view(pyck.to_device(np.ones((64, 127), np.float32)))
+    assert section(pyck.explain(x + x[0]), "slow paths") == "  none\n"
+    assert "item by item" in section(pyck.explain(x[:, 1:] * 2), "slow paths")
 
 
 def test_methods_and_verbs_are_explained_and_nothing_is_written():

@@ -11,6 +11,12 @@ inline constexpr bool kIsGpu = true;
 inline constexpr bool kIsGpu = false;
 #endif
 
+#if defined(CK_CUDA_DEVICE) || defined(__FMA__) || defined(__aarch64__)
+inline constexpr bool kHasMultiplyAdd = true;
+#else
+inline constexpr bool kHasMultiplyAdd = false;
+#endif
+
 // Each of these rounds once, and is never fused with its neighbours. A host compiler needs
 // -ffp-contract=off for that, where the instruction set has a fused multiply-add.
 #if defined(CK_CUDA_DEVICE)
@@ -37,7 +43,7 @@ CK_HOST_DEVICE float multiply_add_exactly(float a, float b, float c) {
 #endif
 }
 
-/// a * b + c, rounded once where the hardware can and twice elsewhere.
+/// a * b + c, rounded once if kHasMultiplyAdd, and otherwise twice.
 template <typename T>
 CK_HOST_DEVICE T multiply_add(T a, T b, T c) {
 #if defined(CK_CUDA_DEVICE)

@@ -19,8 +19,8 @@ template <typename Item, int P>
 struct Fill {
   using Argument = ck::BoxArgument<kFixedProgramDigits, 3, 1, 1>;
   static constexpr int kP = P, kQ = 1, kCheckedForms = 2, kMinBlocks = 12;
-  using Loads = ck::BoxAccesses<>;
-  using Stores = ck::BoxAccesses<ck::BoxAccess<Item, 0, 2, BoxStep::Item, BoxStep::Any>>;
+  using Loads = ck::Accesses<>;
+  using Stores = ck::Accesses<ck::BoxAccess<Item, 0, 2, BoxStep::Item, BoxStep::Any>>;
 
   template <typename Place>
   CK_HOST_DEVICE static void Run(const Place& place) {
@@ -32,9 +32,9 @@ template <typename From, typename Arithmetic, typename To, int P, int Q>
 struct Scale {
   using Argument = ck::BoxArgument<kFixedProgramDigits, 4, 2, 1>;
   static constexpr int kP = P, kQ = Q, kCheckedForms = 3, kMinBlocks = Q == 1 ? 10 : 8;
-  using Loads = ck::BoxAccesses<ck::BoxAccess<From, 0, 2, Q == 1 ? BoxStep::Item : BoxStep::Any,
+  using Loads = ck::Accesses<ck::BoxAccess<From, 0, 2, Q == 1 ? BoxStep::Item : BoxStep::Any,
                                               Q == 1 ? BoxStep::Any : BoxStep::Item>>;
-  using Stores = ck::BoxAccesses<ck::BoxAccess<To, 1, 3, BoxStep::Item, BoxStep::Any>>;
+  using Stores = ck::Accesses<ck::BoxAccess<To, 1, 3, BoxStep::Item, BoxStep::Any>>;
 
   template <typename Place>
   CK_HOST_DEVICE static void Run(const Place& place) {

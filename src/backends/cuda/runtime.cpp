@@ -308,7 +308,7 @@ pyck_status load_kernel(const void* image, void** kernel) {
 }
 
 pyck_status launch_kernel(std::int32_t device, void* kernel, std::int32_t grid_size,
-                          std::int32_t block_size, const void* argument, void* stream) {
+                          std::int32_t block_size, std::int32_t shared_bytes, const void* argument, void* stream) {
   if (grid_size == 0) return PYCK_OK;
   // The first launch on a device also copies the kernel there, hence the relaxed capture.
   return on_device(device, [&] {
@@ -325,6 +325,7 @@ pyck_status launch_kernel(std::int32_t device, void* kernel, std::int32_t grid_s
     config.gridDimX = grid_size;
     config.blockDimX = block_size;
     config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+    config.sharedMemBytes = shared_bytes;
     config.hStream = as_stream(stream);
     config.attrs = &early;
     config.numAttrs = kStartsEarly && ck::platform::can_start_early(ptx_version, driver_version);

@@ -22,7 +22,7 @@ std::vector<Placement> place(const std::vector<Array>& arrays) {
 
 std::vector<Pass> make_passes(const Expression& expression,
                               const std::vector<Placement>& placements, pyck_target target) {
-  const Cutting cutting = target == PYCK_TARGET_CPU ? Cutting::Always : Cutting::MovesOnly;
+  const Cutting cutting = target == PYCK_TARGET_CPU ? Cutting::Always : Cutting::Sparingly;
   std::vector<Pass> passes;
   for (const Expression::Store& store : expression.stores()) {
     for (Pass& pass : lower(expression, placements, store, cutting)) join(passes, std::move(pass));

@@ -16,7 +16,8 @@ namespace pyck::fused {
 /// stride and no length but that of a very short inner axis.
 ///
 /// It defines `extern "C" __global__ void pyck_kernel(Argument)`. For a host compiler it also
-/// defines `extern "C" void pyck_emulate(const void* argument, int grid_size, int block_size)`.
+/// defines `extern "C" void pyck_emulate(const void* argument, int grid_size, int block_size, int
+/// shared_bytes)`.
 struct KernelRequest {
   std::string source;
   bool required;  ///< if not, a slower fixed instance serves until a kernel is supplied

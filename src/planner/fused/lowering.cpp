@@ -55,19 +55,21 @@ class Lowering {
   }
 
   /// The first remedy of this kind for a value that the pass needs.
-  const Remedy* find_remedy(Remedy::Kind kind) const {
+  const Remedy* find_remedy(Remedy::Kind kind, bool of_guards = true) const {
     for (const Remedy& remedy : algebra_.remedies()) {
-      if (remedy.kind == kind && numbers_[remedy.value] >= 0) return &remedy;
+      const int number = numbers_[remedy.value];
+      if (remedy.kind != kind || number < 0) continue;
+      if (of_guards || pass_.values[number].kind != Value::Kind::Guard) return &remedy;
     }
     return nullptr;
   }
 
   /// The first cut, narrowed to do the work of the others along its axis too, such as those for the
   /// taps of a stencil. Nothing if there is none, or if planning the pieces would not pay.
-  std::optional<Remedy> choose_cut() const {
+  std::optional<Remedy> choose_cut(bool at_guards) const {
     constexpr std::size_t kQuickToPlan = 128;  // values
     constexpr int64_t kQuickToRun = 1024;      // items
-    const Remedy* const first = find_remedy(Remedy::Kind::Cut);
+    const Remedy* const first = find_remedy(Remedy::Kind::Cut, at_guards);
     const bool pays = pass_.values.size() <= kQuickToPlan || pass_.count() >= kQuickToRun;
     if (!first || (!pays && pass_.count_forms() <= kMaxForms)) return {};
     Remedy cut = *first;
@@ -280,8 +282,13 @@ struct Lowered {
   std::optional<bool> is_one_to_one;
 };
 
+struct Cuts {
+  int most;
+  bool at_guards;
+};
+
 Lowered lower_domain(const Expression& expression, const std::vector<Placement>& placements,
-                     const Expression::Store& store, Domain whole, int most_cuts) {
+                     const Expression::Store& store, Domain whole, Cuts allowed) {
   Lowered lowered;
   std::deque domains{std::move(whole)};
   for (int cuts = 0; !domains.empty();) {
@@ -295,7 +302,7 @@ Lowered lower_domain(const Expression& expression, const std::vector<Placement>&
       continue;
     }
     if (cuts == 0) lowered.is_one_to_one = lowering.is_one_to_one();
-    if (const auto cut = lowering.choose_cut(); cut && cuts++ < most_cuts) {
+    if (const auto cut = lowering.choose_cut(allowed.at_guards); cut && cuts++ < allowed.most) {
       // The middle goes first, since it has the best claim on the cuts that are left.
       const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
       domains.emplace_front(domain).narrow_axis(cut->axis, cut->begin, cut->length);
@@ -337,7 +344,7 @@ void require_one_to_one(const Array& array, const Expression::Store& store,
 std::vector<Pass> lower(const Expression& expression, const std::vector<Placement>& placements,
                         const Expression::Store& store, Cutting cutting) {
   constexpr int kMaxCuts = 16;
-  constexpr int64_t kWorthASecondTry = 1024;  // items
+  constexpr int64_t kWorthASecondTry = 1024, kWorthCompiling = 1 << 20;  // items
   if (std::ranges::count(store.lengths, 0) > 0) return {};
   const Array& array = expression.arrays()[store.array];
   const Domain whole = whole_domain(store.lengths);
@@ -345,7 +352,8 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
     throw std::invalid_argument("shape " + as_tuple(store.lengths) +
                                 " is more than the 4 TiB that one call writes");
   }
-  const int cuts = cutting == Cutting::Always || only_moves(expression, store.node) ? kMaxCuts : 0;
+  const bool freely = cutting == Cutting::Always || only_moves(expression, store.node);
+  const Cuts cuts{freely || whole.count() >= kWorthCompiling ? kMaxCuts : 0, freely};
   Lowered lowered = lower_domain(expression, placements, store, whole, cuts);
   require_one_to_one(array, store, lowered);
 

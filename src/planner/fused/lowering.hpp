@@ -12,7 +12,9 @@ inline constexpr std::size_t kMaxForms = 192;
 /// When a box is cut, so that the middle of a padded array runs apart from its borders.
 enum class Cutting {
   Always,
-  MovesOnly,  ///< where arithmetic would cost a compilation for each piece
+  /// Arithmetic may cost a compilation for each piece. So it is cut only if it is large, and only to
+  /// do away with computed offsets.
+  Sparingly,
 };
 
 /// The passes of one store. Throws std::invalid_argument past a limit, or if the destination is not

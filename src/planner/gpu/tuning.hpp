@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "planner/weights.hpp"
 
@@ -55,5 +56,21 @@ inline constexpr int kMaxBoxItems = 128;
 inline constexpr std::int64_t kMaxBoxBytes = 512;  // in registers
 inline constexpr std::int64_t kMaxBoxWork = 1024;  // in simple instructions, all of them unrolled
 inline constexpr std::int64_t kMinItemsToCompile = 1 << 20;  // where a fixed instance could serve
+inline constexpr std::int64_t kItemsPerPaddingItem = 64;  // with more padding, boxes do not pay
+
+// Expressions in tiles. A tile's cost counts simple instructions for each item.
+inline constexpr int kTileThreads = 256;
+inline constexpr int kMaxUnrolledRows = 16;
+inline constexpr int kMaxBandRows = 64;
+inline constexpr int kLdsBytesPerThread = 128;
+inline constexpr int kTileRegisters = 32;    // of a thread, for its loads
+inline constexpr std::size_t kMaxTileWalks = 24;  // each takes registers
+inline constexpr int kMaxTileLdsBytes = 48 << 10;
+inline constexpr std::int64_t kMinItemsToSplit = 1 << 16;  // A split may take a second launch.
+inline constexpr double kColumnCost = 250;   // finding a column, and starting its transfers
+inline constexpr double kWarpLineCost = 4;   // each cache line that a warp's access touches
+inline constexpr double kSectorByteCost = 3; // each byte of the sectors that a tile touches
+
+inline int knob(const char* name, int usual) { const char* text = ::getenv(name); return text ? ::atoi(text) : usual; }
 
 }  // namespace pyck::cuda

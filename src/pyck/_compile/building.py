@@ -73,8 +73,7 @@ def build(computation: Computation, endangered: tuple[int, ...] = ()) -> Program
         if store.node.type.nbytes:
             stores.append(store)
 
-    # A GPU has the arithmetic to spare, and would have another kernel to compile.
-    earlier = materialise(stores, memory) if stores and memory.device is None else []
+    earlier = materialise(stores, memory) if stores else []
     groups = [*([store] for store in earlier), stores] if stores else []
     for k, (node, position, layout, chain) in enumerate(stores):
         if position in endangered:

@@ -1,6 +1,7 @@
 """Computes a costly value once, into the workspace, where a move would repeat the work."""
 
 import math
+from typing import NamedTuple
 
 from pyck import _ext
 from pyck._compile.memory import Memory, Store
@@ -8,12 +9,20 @@ from pyck._ext import Graph, Node
 from pyck._graph.node_types import step_of
 
 # A value is materialised if it is needed at least this many times over, so that it is small beside
-# the results; and if that saves this many simple instructions, which pays for another launch.
+# the results.
 _LEAST_REPEATS = 8
-_LEAST_SAVING = 1 << 17
 
-# Reading a value back costs about as much as this many.
-_COST_OF_A_READ = 4
+
+class _Prices(NamedTuple):
+    """In simple instructions."""
+
+    read: int  # what an item may cost before reading it back is quicker
+    launch: int  # what must be saved in all
+
+
+_ON_THE_CPU = _Prices(read=4, launch=1 << 17)
+# A GPU has arithmetic to spare, and another kernel to compile.
+_ON_A_GPU = _Prices(read=40, launch=1 << 28)
 
 
 def materialise(stores: list[Store], memory: Memory) -> list[Store]:
@@ -21,6 +30,7 @@ def materialise(stores: list[Store], memory: Memory) -> list[Store]:
     graph = Graph([store.node for store in stores])
     most_items = max(_count(store.node) for store in stores)
     room = _ext.MAX_ARRAYS - len(graph.sources) - len(stores)
+    prices = _ON_THE_CPU if memory.device is None else _ON_A_GPU
     earlier: list[Store] = []
     costs: dict[Node, int] = {}  # of one item, along its dearest path
     copies: dict[Node, Node] = {}
@@ -29,8 +39,8 @@ def materialise(stores: list[Store], memory: Memory) -> list[Store]:
         operands = tuple([copies.get(each, each) for each in node.operands])
         cost = max([costs[each] for each in node.operands], default=0)
         if node.step.kind == "apply":
-            cost += _ext.COSTS.get(node.step.detail, 1) * (not node.type.constant)
-        elif len(operands) == 1 and _pays(operands[0], cost, min(_count(node), most_items)):
+            cost += _cost(node)
+        elif len(operands) == 1 and _pays(operands[0], cost, min(_count(node), most_items), prices):
             (value,) = operands
             if value not in stored and len(earlier) < room:
                 stored[value] = _stored(value, memory, earlier)
@@ -47,9 +57,14 @@ def _count(node: Node) -> int:
     return math.prod(node.type.shape)
 
 
-def _pays(value: Node, cost: int, uses: int) -> bool:
-    saving = (cost - _COST_OF_A_READ) * uses
-    return saving >= _LEAST_SAVING and 0 < _LEAST_REPEATS * _count(value) <= uses
+def _cost(node: Node) -> int:
+    cost = _ext.COSTS.get(node.step.detail, 1) * (not node.type.constant)
+    return 4 * cost if cost > 1 and node.type.held.itemsize >= 8 else cost
+
+
+def _pays(value: Node, cost: int, uses: int, prices: _Prices) -> bool:
+    saving = (cost - prices.read) * uses
+    return saving >= prices.launch and 0 < _LEAST_REPEATS * _count(value) <= uses
 
 
 def _stored(value: Node, memory: Memory, earlier: list[Store]) -> Node:

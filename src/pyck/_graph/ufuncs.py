@@ -143,14 +143,10 @@ def _power(base: Value, exponent: Value) -> Node:
         raise ValueError(f"integers cannot be raised to the negative integer power {number}")
     if isinstance(base, Node) and (shortcut := _POWERS.get(number)):
         return shortcut(converted(base, dtype))
-    if (
-        isinstance(base, Node)
-        and number in _MULTIPLIED_OUT
-        and dtype.itemsize <= (8 if is_integer else 4)
-    ):
-        # Products in float64 stay well within a float32's rounding, and those of integers wrap.
-        wide = converted(converted(base, dtype), dtype if is_integer else np.dtype(np.float64))
-        return converted(_multiplied_out(wide, int(number)), dtype)
+    if isinstance(base, Node) and number in _MULTIPLIED_OUT and dtype.kind != "c":
+        if is_integer:
+            return _multiplied_out(converted(base, dtype), int(number))
+        return apply(f"power_{int(number)}", np.positive, converted(base, dtype))
     return apply("power", np.power, base, exponent)
 
 

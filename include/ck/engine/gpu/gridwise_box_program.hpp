@@ -5,7 +5,7 @@
 // Lengths and strides are run-time values, so one instance serves every size.
 #pragma once
 
-#include "ck/engine/gpu/reciprocal_division.hpp"
+#include "ck/engine/gpu/program_place.hpp"
 #include "ck/engine/gpu/threadwise_box_transfer.hpp"
 #include "ck/utility/math.hpp"
 #include "ck/utility/thread_group.hpp"
@@ -13,15 +13,12 @@
 
 namespace ck {
 
-template <typename... Accesses>
-struct BoxAccesses {};
-
 /// A Program has:
 ///   Argument              a BoxArgument
 ///   kP, kQ                the box's lengths
 ///   kCheckedForms         a box is whole if the forms before this one are valid all over it
 ///   kMinBlocks            the blocks that a multiprocessor must have registers for
-///   Loads, Stores         BoxAccesses
+///   Loads, Stores         Accesses of BoxAccess
 ///   static Run(place)     the work at one Place
 /// A thread reads its box, or a row of it, before it writes it, so a tensor may be updated in
 /// place.
@@ -30,7 +27,7 @@ template <typename Program, typename Loads = typename Program::Loads,
 class GridwiseBoxProgram;
 
 template <typename Program, typename... Loads, typename... Stores>
-class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>> {
+class GridwiseBoxProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
  public:
   using Argument = typename Program::Argument;
 
@@ -77,7 +74,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
 
   /// One index of the job, as the program sees it.
   template <bool Whole, typename Inputs, typename Outputs>
-  struct Place {
+  struct Place : ProgramPlace<Argument, Whole> {
     template <index_t K>
     CK_HOST_DEVICE auto Load() const {
       return inputs(Number<K>{})(p, q);
@@ -88,56 +85,22 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
       outputs(Number<K>{})(p, q) = value;
     }
 
-    template <typename T>
-    CK_HOST_DEVICE T Scalar(index_t number) const {
-      T value;
-      platform::copy_bytes(&value, argument.scalars[number].words, sizeof(T));
-      return value;
-    }
-
     CK_HOST_DEVICE long_index_t Index(index_t form) const {
-      return corner[form] + p * argument.forms[form].p_step + q * argument.forms[form].q_step;
+      const BoxForm& steps = this->argument.forms[form];
+      return corner[form] + p * steps.p_step + q * steps.q_step;
     }
 
     /// Requires: it is one of the checked forms, or the same all over a box.
     CK_HOST_DEVICE bool IsValid(index_t form) const {
-      if (form >= Program::kCheckedForms)
-        return math::is_within(corner[form], argument.forms[form].limit);
-      return Whole || math::is_within(Index(form), argument.forms[form].limit);
+      const long_index_t limit = this->argument.forms[form].limit;
+      if (form >= Program::kCheckedForms) return math::is_within(corner[form], limit);
+      return Whole || math::is_within(Index(form), limit);
     }
 
-    /// For a divisor that many places of the box share. Requires: the program does not scatter.
-    template <bool Moderate>
-    CK_HOST_DEVICE float DivideByShared(float x, float divisor) const {
-      return Whole ? division.template Divide<Moderate>(x, divisor) : platform::divide(x, divisor);
-    }
-
-    /// Zero if the offset is outside the tensor.
-    template <typename T>
-    CK_HOST_DEVICE T Gather(index_t tensor, long_index_t offset) const {
-      platform::bits_t<sizeof(T)> bits{};
-      if (is_inside && math::is_within(offset, argument.tensors[tensor].limit)) {
-        bits = platform::load<decltype(bits)>(argument.tensors[tensor].lowest + offset);
-      }
-      return bit_cast<T>(bits);
-    }
-
-    template <typename T>
-    CK_HOST_DEVICE void Scatter(index_t tensor, const T& value, long_index_t offset,
-                                bool wanted = true) const {
-      if (is_inside && wanted) {
-        platform::store(argument.tensors[tensor].lowest + offset,
-                        bit_cast<platform::bits_t<sizeof(T)>>(value));
-      }
-    }
-
-    const Argument& argument;
     const Corner& corner;
     Inputs& inputs;
     Outputs& outputs;
     index_t p, q;
-    bool is_inside;
-    ReciprocalDivision& division;
   };
 
   CK_HOST_DEVICE static void FindCorner(const Argument& argument, index_t thread, Corner& corner) {
@@ -193,7 +156,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
     CK_UNROLL_BOX
     for (index_t i = 0; i < P * Q; ++i) {
       Program::Run(Place<true, decltype(inputs), decltype(outputs)>{
-          argument, corner, inputs, outputs, i % P, i / P, true, division});
+          {argument, division, true}, corner, inputs, outputs, i % P, i / P});
     }
     if (!division.IsExact()) return false;
     (outputs(Number<Ss>{})
@@ -226,7 +189,7 @@ class GridwiseBoxProgram<Program, BoxAccesses<Loads...>, BoxAccesses<Stores...>>
       CK_UNROLL_BOX
       for (index_t p = 0; p < P; ++p) {
         Program::Run(Place<false, decltype(inputs), decltype(outputs)>{
-            argument, corner, inputs, outputs, p, 0, p < count, division});
+            {argument, division, p < count}, corner, inputs, outputs, p, 0});
       }
       (outputs(Number<Ss>{})
            .Write(AddressOf<Stores>(argument, corner), argument.forms[Stores::kForm], count),

@@ -26,6 +26,13 @@ CK_HOST_DEVICE Division<T> divide_rounding_down(T a, T b) {
             rest == 0 ? platform::copysign(T{0}, b)
             : went_up ? rest + b
                       : rest};
+  } else if constexpr (sizeof(T) <= 2 && platform::kIsGpu) {
+    // Half a step keeps the product clear of whole numbers, by more than its rounding errors.
+    // Items that share b then share its reciprocal.
+    const float reciprocal = b == 0 ? 0 : platform::divide(1.0f, static_cast<float>(b));
+    const float nudged = platform::small_integer_to_float(a) + platform::copysign(0.5f, reciprocal);
+    const int quotient = static_cast<int>(platform::floor(nudged * reciprocal));
+    return {static_cast<T>(quotient), static_cast<T>(b == 0 ? 0 : a - quotient * b)};
   } else if constexpr (sizeof(T) <= 4 && !platform::kIsGpu) {
     // A CPU divides vectors only of floats. With twice the bits, no quotient rounds up to a whole
     // number, so its floor is exact.
@@ -46,6 +53,42 @@ CK_HOST_DEVICE Division<T> divide_rounding_down(T a, T b) {
     return {static_cast<T>(a / b), static_cast<T>(a % b)};
   }
 }
+
+/// A power as `a * b + rest`, where `rest` is the little that rounding has left out of a and b.
+template <typename T>
+struct PowerTerms {
+  T a, b, rest;
+};
+
+/// Requires: kHasMultiplyAdd.
+template <index_t Exponent, typename T>
+CK_HOST_DEVICE PowerTerms<T> power_terms(T x) {
+  constexpr bool kIsEven = Exponent % 2 == 0;
+  if constexpr (Exponent == 2) {
+    return {x, x, -T{0}};
+  } else {
+    const PowerTerms<T> part = power_terms<(kIsEven ? Exponent / 2 : Exponent - 1)>(x);
+    const T rounded = platform::multiply(part.a, part.b);
+    const T rest = platform::add(platform::multiply_add(part.a, part.b, -rounded), part.rest);
+    return {rounded, kIsEven ? rounded : x, platform::multiply(rest, kIsEven ? 2 * rounded : x)};
+  }
+}
+
+/// Within a ULP, from products alone.
+template <index_t Exponent>
+struct WholePower : Returning<WholePower<Exponent>> {
+  template <typename T>
+  CK_HOST_DEVICE static T Of(T x) {
+    if constexpr (platform::kHasMultiplyAdd) {
+      const PowerTerms<T> terms = power_terms<Exponent>(x);
+      // A rest that is not finite comes of an overflow, and a zero could change a zero's sign.
+      const bool counts = (terms.rest != 0) & (terms.rest - terms.rest == 0);
+      return platform::multiply_add(terms.a, terms.b, counts ? terms.rest : -T{0});
+    } else {
+      return platform::pow(x, static_cast<T>(Exponent));
+    }
+  }
+};
 
 }  // namespace ck::detail
 
@@ -155,6 +198,13 @@ struct Power : ck::detail::Returning<Power> {
     }
   }
 };
+
+using Power3 = ck::detail::WholePower<3>;
+using Power4 = ck::detail::WholePower<4>;
+using Power5 = ck::detail::WholePower<5>;
+using Power6 = ck::detail::WholePower<6>;
+using Power7 = ck::detail::WholePower<7>;
+using Power8 = ck::detail::WholePower<8>;
 
 struct Negative : ck::detail::Returning<Negative> {
   template <typename T>

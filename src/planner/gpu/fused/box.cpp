@@ -1,10 +1,11 @@
-#include "planner/gpu/fused_box.hpp"
+#include "planner/gpu/fused/box.hpp"
 
 #include <algorithm>
 #include <optional>
 
 #include "backends/cuda/program_instances.hpp"
 #include "planner/fused/launches.hpp"
+#include "planner/gpu/fused/kernel.hpp"
 #include "planner/gpu/tuning.hpp"
 
 namespace pyck::fused {
@@ -15,13 +16,6 @@ using cuda::kMaxBoxBytes, cuda::kMaxBoxItems, cuda::kMaxBoxWork, cuda::kShortAxi
 std::size_t inner_axis(const Value& access) {
   const auto& strides = access.form.strides;
   return std::ranges::find(strides, access.bytes()) - strides.begin();
-}
-
-int64_t work_of(const Value& value) {
-  if (value.kind == Value::Kind::Gather || value.kind == Value::Kind::Scatter) return 8;
-  if (value.kind != Value::Kind::Apply) return 1;
-  const int cost = info(value.op).cost;
-  return cost > 1 && value.bytes() >= 8 ? 4 * cost : cost;
 }
 
 /// The bytes of an item of each main access, or of those whose inner axis is `axis`. At least 1.

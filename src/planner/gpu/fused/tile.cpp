@@ -1,0 +1,339 @@
+#include "planner/gpu/fused/tile.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "planner/fused/launches.hpp"
+#include "planner/gpu/fused/kernel.hpp"
+#include "planner/gpu/tuning.hpp"
+
+namespace pyck::fused {
+namespace {
+
+using ck::TileRoute;
+using Kind = Value::Kind;
+using Lengths = std::vector<int64_t>;
+
+constexpr int64_t kWarp = 32, kLineBytes = 128;
+constexpr int64_t kChunk = ck::kTileChunkBytes, kSector = ck::kTileSectorBytes;
+constexpr int kMaxHalo = 8;
+
+int64_t count_before(const Pass& pass, std::size_t axis) {
+  return std::accumulate(pass.lengths.begin(), pass.lengths.begin() + axis, int64_t{1},
+                         std::multiplies());
+}
+
+/// The box that `width` positions of a row reach, with that many rows.
+Lengths extents_of(const Pass& pass, std::size_t q, int64_t width, int64_t rows) {
+  Lengths extents(pass.lengths.size(), 1);
+  for (std::size_t k = 0; k < q; ++k) {
+    extents[k] = std::min(width, pass.lengths[k]);
+    width = ceil_div(width, pass.lengths[k]);
+  }
+  extents[q] = rows;
+  return extents;
+}
+
+/// About how many aligned granules an access touches in a box.
+double count_granules(const Value& access, const Lengths& extents, int64_t granule) {
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (std::size_t k = 0; k < extents.size(); ++k)
+    axes.emplace_back(std::abs(access.form.strides[k]), extents[k]);
+  std::ranges::sort(axes);
+  double run = access.bytes(), runs = 1;
+  for (const auto& [stride, extent] : axes) {
+    if (stride < run + granule) {
+      run += double(stride) * (extent - 1);
+    } else {
+      runs *= extent;
+    }
+  }
+  return runs * (run + granule - access.bytes()) / granule;
+}
+
+double lines_of_a_warp(const Pass& pass, const Value& access, std::size_t q) {
+  return std::min<double>(kWarp, count_granules(access, extents_of(pass, q, kWarp, 1), kLineBytes));
+}
+
+bool is_dense_before(const Pass& pass, const Value& access, std::size_t q) {
+  for (std::size_t k = 0; k < q; ++k) {
+    if (access.form.strides[k] != access.bytes() * count_before(pass, k)) return false;
+  }
+  return true;
+}
+
+TileRoute route_of(const Pass& pass, const Value& value, std::size_t q) {
+  if (value.writes()) {
+    if (cuda::knob("DIRECT", 0) == 2) return TileRoute::Direct;
+ if (cuda::knob("DIRECT", 0) && std::ranges::all_of(value.form.strides.begin() + q, value.form.strides.end(), [](int64_t s) { return s % 32 == 0; })) return TileRoute::Direct;
+    return is_dense_before(pass, value, q) ? TileRoute::Staged : TileRoute::Direct;
+  }
+  if (value.form.strides[q] == 0) return TileRoute::Once;
+  const bool is_transposed = value.kind == Kind::Load && value.form.strides[q] == value.bytes() &&
+                             lines_of_a_warp(pass, value, q) > cuda::knob("LINES", 8);
+  return is_transposed ? TileRoute::Staged : TileRoute::Direct;
+}
+
+/// Has each direct load that lies a few rows below another take its items from that one.
+void share_taps(const Pass& pass, TileShape& shape) {
+  std::vector<int> taps;
+  for (int v = 0; v < std::ssize(pass.values); ++v) {
+    if (pass.values[v].kind == Kind::Load && shape.uses[v].route == TileRoute::Direct)
+      taps.push_back(v);
+  }
+  std::ranges::stable_sort(taps, {}, [&](int v) {
+    const LinearForm& form = pass.values[v].form;
+    return form.strides[shape.q] > 0 ? form.base : -form.base;
+  });
+  for (auto tap = taps.begin(); tap != taps.end(); ++tap) {
+    const Value& value = pass.values[*tap];
+    const int64_t stride = value.form.strides[shape.q];
+    for (auto above = taps.begin(); above != tap; ++above) {
+      const Value& other = pass.values[*above];
+      TileShape::Use& leader = shape.uses[*above];
+      const int64_t distance = value.form.base - other.form.base, down = distance / stride;
+      if (leader.leader != *above || other.slot != value.slot || other.type != value.type ||
+          other.form.strides != value.form.strides || distance % stride != 0 ||
+          down > std::min(leader.halo + 2, kMaxHalo))
+        continue;
+      shape.uses[*tap] = {TileRoute::Direct, *above, static_cast<int>(down)};
+      leader.halo = down;
+      break;
+    }
+  }
+}
+
+/// Whether each value differs between the rows of a column.
+std::vector<bool> find_varying(const Pass& pass, const TileShape& shape) {
+  std::vector<bool> varies;
+  for (const Value& value : pass.values) {
+    varies.push_back(shape.uses[varies.size()].route != TileRoute::Once || value.writes() ||
+                     std::ranges::any_of(value.operands, [&](int v) { return varies[v]; }));
+  }
+  return varies;
+}
+
+/// As many rows as fit in registers, and in a kernel that compiles quickly.
+int count_unrolled_rows(const Pass& pass, const TileShape& shape) {
+  const std::vector<bool> varies = find_varying(pass, shape);
+  int64_t work = 0, read_words = 0, written_words = 0;
+  for (int v = 0; v < std::ssize(pass.values); ++v) {
+    const Value& value = pass.values[v];
+    const TileShape::Use& use = shape.uses[v];
+    if (varies[v]) work += work_of(value);
+    if (value.is_access() && use.leader == v && use.route != TileRoute::Once)
+      (value.writes() ? written_words : read_words) += ceil_div(value.bytes(), 4);
+  }
+  const int64_t words = std::max<int64_t>({read_words, written_words, 1});
+  const int64_t rows = std::min<int64_t>(
+      {cuda::knob("ROWS", cuda::kMaxUnrolledRows), cuda::knob("REGS", cuda::kTileRegisters) / words, cuda::kMaxBoxWork / work});
+  return std::max<int64_t>(rows, 1);
+}
+
+/// As many rows as a thread's share of shared memory holds.
+int64_t count_band_rows(const Pass& pass, const TileShape& shape) {
+  int64_t bytes = 0;
+  for (std::size_t v = 0; v < pass.values.size(); ++v) {
+    const Value& value = pass.values[v];
+    if (shape.uses[v].route == TileRoute::Staged || value.writes()) bytes += value.bytes();
+  }
+  const int64_t rows = std::clamp<int64_t>(cuda::knob("LDS", cuda::kLdsBytesPerThread) / bytes, 1, cuda::knob("BAND", cuda::kMaxBandRows));
+  return rows < shape.unrolled_rows ? rows : rows / shape.unrolled_rows * shape.unrolled_rows;
+}
+
+TileShape shape_for(const Pass& pass, std::size_t q, bool shares_taps) {
+  TileShape shape{q, 1, {}};
+  for (const Value& value : pass.values) {
+    shape.uses.push_back({value.has_form() ? route_of(pass, value, q) : TileRoute::Once,
+                          static_cast<int>(shape.uses.size())});
+  }
+  if (shares_taps) share_taps(pass, shape);
+  shape.unrolled_rows = count_unrolled_rows(pass, shape);
+  shape.unrolled_rows = std::min<int64_t>(shape.unrolled_rows, count_band_rows(pass, shape));
+  return shape;
+}
+
+void lay_out_lds(const Pass& pass, const TileShape& shape, TileCover& cover) {
+  cover.staging.resize(pass.values.size());
+  for (std::size_t v = 0; v < pass.values.size(); ++v) {
+    if (shape.uses[v].route != TileRoute::Staged) continue;
+    const Value& value = pass.values[v];
+    const int64_t item = value.bytes(), stride = value.form.strides[shape.q];
+    int64_t pitch, chunks, bytes;
+    if (value.writes()) {
+      const int64_t row = cover.width * item;
+      const bool is_one_run = cover.p_tiles == 1 && stride == row;
+      pitch = row + ((stride - row) & (kChunk - 1));
+      chunks = 2 * ceil_div((is_one_run ? cover.rows() : 1) * row, kSector);
+      bytes = cover.rows() * pitch + kChunk;
+    } else {
+      chunks = ceil_div(cover.rows() * item + kChunk - item, kChunk);
+      pitch = (chunks | 1) * kChunk;  // Neighbouring columns then start in different banks.
+      bytes = ck::staged_column_start(cover.width, pitch, cover.width);
+    }
+    cover.staging[v].lds = cover.lds_bytes;
+    cover.staging[v].pitch = pitch;
+    cover.staging[v].chunks_per_run = ck::Divisor<ck::index_t>(chunks);
+    cover.lds_bytes += round_up(bytes, kChunk);
+  }
+}
+
+/// With tiles that are about `width` wide.
+std::optional<TileCover> cover_for(const Pass& pass, const TileShape& shape, int64_t width,
+                                   const std::vector<Placement>& placements) {
+  const int64_t p_length = count_before(pass, shape.q), q_length = pass.lengths[shape.q];
+  const auto first_write = std::ranges::find_if(pass.values, &Value::writes);
+  const int64_t sector_items = kSector / first_write->bytes();
+  // A second store might replace what the overlap reads.
+  const bool overlaps =
+      cuda::knob("OVERLAP", 1) && std::ranges::count_if(pass.values, &Value::writes) == 1 &&
+      shape.uses[first_write - pass.values.begin()].route == TileRoute::Staged &&
+      alignment_of(*first_write, placements, (std::uint64_t{1} << shape.q) - 1) < kSector;
+  const int64_t overlap = overlaps ? sector_items : 0;
+
+  TileCover cover{};
+  cover.p_length = cover.width = cover.p_advance = p_length;
+  cover.p_tiles = 1;
+  if (p_length > std::min<int64_t>(width + width / 2, ck::kMaxTileThreads)) {
+    if (width <= overlap) return {};
+    const int64_t tiles = ceil_div(p_length - overlap, width - overlap);
+    cover.p_advance = round_up(ceil_div(p_length - overlap, tiles), sector_items);
+    cover.width = cover.p_advance + overlap;
+    cover.p_tiles = ceil_div(p_length - overlap, cover.p_advance);
+  }
+  const int64_t threads = cuda::knob("THREADS", cuda::kTileThreads);
+  const int64_t most_bands = std::max<int64_t>((threads + threads / 8) / cover.width, 1);
+  const int64_t most_rows = count_band_rows(pass, shape);
+  cover.q_tiles = ceil_div(q_length, std::min(most_bands, ck::kMaxTileThreads / cover.width) * most_rows);
+  const int64_t rows = ceil_div(q_length, cover.q_tiles);
+  cover.bands = ceil_div(rows, most_rows);
+  cover.band_rows = std::min({round_up(ceil_div(rows, cover.bands), shape.unrolled_rows), most_rows, q_length});
+  cover.q_tiles = ceil_div(q_length, cover.rows());
+  lay_out_lds(pass, shape, cover);
+
+  const int64_t reach = (ck::kMaxTileReach - kSector) / (cover.rows() + shape.unrolled_rows + kMaxHalo);
+  const bool is_near = std::ranges::all_of(pass.values, [&](const Value& value) {
+    return !value.has_form() || std::abs(value.form.strides[shape.q]) < reach;
+  });
+  const int64_t blocks = pass.count() / p_length / q_length * cover.p_tiles * cover.q_tiles;
+  if (!is_near || cover.lds_bytes > cuda::kMaxTileLdsBytes || !fits_32_bits(blocks) ||
+      !fits_32_bits(2 * std::max(p_length, q_length)))
+    return {};
+  return cover;
+}
+
+double cost_of(const Pass& pass, const TileShape& shape, const TileCover& cover) {
+  const std::vector<bool> varies = find_varying(pass, shape);
+  const Lengths extents = extents_of(pass, shape.q, cover.width, cover.rows());
+  double of_thread = cuda::kColumnCost, sectors = 0;
+  for (int v = 0; v < std::ssize(pass.values); ++v) {
+    const Value& value = pass.values[v];
+    const TileShape::Use& use = shape.uses[v];
+    if (use.leader != v) continue;
+    double each = work_of(value) + (value.has_form() ? 2 : 0);
+    if (value.is_access()) {
+      Lengths touched = extents;
+      touched[shape.q] += use.halo;
+      sectors += count_granules(value, touched, cuda::knob("GRAN", 64)) * cuda::knob("GRAN", 64) / kSector;
+      const double lines = use.route == TileRoute::Staged ? 2 : lines_of_a_warp(pass, value, shape.q);
+      each += cuda::kWarpLineCost * (lines + (cover.bands > 1 ? double{kWarp} / cover.width : 0));
+    }
+    of_thread += each * ceil_div(cover.band_rows, shape.unrolled_rows) * (varies[v] ? shape.unrolled_rows + use.halo : 1);
+  }
+  const double of_tile = of_thread * cover.threads() + sectors * kSector * cuda::kSectorByteCost;
+  return of_tile * cover.p_tiles / cover.p_length * cover.q_tiles / pass.lengths[shape.q];
+}
+
+struct CostedCover {
+  TileCover cover;
+  double cost;
+};
+
+std::optional<CostedCover> best_cover(const Pass& pass, const TileShape& shape,
+                                      const std::vector<Placement>& placements) {
+  std::optional<CostedCover> best;
+  for (int64_t width = cuda::knob("THREADS", cuda::kTileThreads); width >= kWarp; width /= 2) {
+    auto cover = cover_for(pass, shape, width, placements);
+    if (!cover) continue;
+    const double cost = cost_of(pass, shape, *cover);
+    if (!best || cost < best->cost) best = {std::move(*cover), cost};
+  }
+  return best;
+}
+
+/// Cuts an axis into rows of `inner` positions, and then a last, shorter one if any are left.
+std::vector<Pass> split(const Pass& pass, std::size_t axis, int64_t inner) {
+  const int64_t rest = pass.lengths[axis] % inner, whole = pass.lengths[axis] - rest;
+  std::vector<Pass> parts;
+  auto add = [&](int64_t begin, int64_t length, int64_t row) {
+    if (length == 0) return;
+    parts.emplace_back(pass).narrow_axis(axis, begin, length);
+    parts.back().split_axis(axis, row);
+  };
+  add(0, whole, inner);
+  add(whole, rest, rest);
+  return parts;
+}
+
+}  // namespace
+
+std::optional<Tiling> choose_tiling(Pass pass, const std::vector<Placement>& placements) {
+  pass.drop_unit_axes();
+  const std::size_t rank = pass.lengths.size();
+  if (rank == 0 || rank + 2 > ck::kMaxTileDigits) return {};
+
+  // The outer axis is often a batch, whose length should not change the source. So the shape is
+  // chosen as if that axis were long, unless it is short in a job that is large all the same.
+  Pass model = pass;
+  constexpr int64_t kLong = 1 << 12;
+  if (pass.lengths.back() >= cuda::kMaxUnrolledRows || pass.count() < cuda::kMinItemsToCompile)
+    model.lengths.back() = kLong * (rank == 1 ? kLong : 1);
+
+  std::optional<TileShape> best;
+  int64_t best_inner = 0;
+  double least_cost = 0;
+  auto consider = [&](const Pass& candidate, std::size_t q, int64_t inner) {
+    TileShape shape = shape_for(candidate, q, inner == 0);
+    const auto covered = best_cover(candidate, shape, placements);
+    // An inner axis keeps a block's addresses together, so an outer one must be clearly better.
+    if (!covered || (best && covered->cost * 1.05 >= least_cost)) return;
+    best = std::move(shape), best_inner = inner, least_cost = covered->cost;
+  };
+  for (std::size_t q = 1; q < rank; ++q) consider(model, q, 0);
+  for (std::size_t k = 0; k < rank && count_before(pass, k) < kWarp; ++k) {
+    const int64_t inner = std::bit_floor<std::uint64_t>(cuda::knob("THREADS", cuda::kTileThreads) / count_before(pass, k));
+    if (model.lengths[k] >= 2 * inner) consider(split(model, k, inner)[0], k + 1, inner);
+  }
+  if (!best) return {};
+
+  Tiling tiling{std::move(*best), {}};
+  const std::size_t before = tiling.shape.q - 1;
+  if (best_inner != 0 && pass.count() < cuda::kMinItemsToSplit) best_inner = pass.lengths[before];
+  for (Pass& part : best_inner == 0 ? std::vector{pass} : split(pass, before, best_inner)) {
+    auto covered = best_cover(part, tiling.shape, placements);
+    if (!covered) return {};
+    tiling.parts.push_back({std::move(part), std::move(covered->cover)});
+  }
+  return tiling;
+}
+
+std::optional<std::size_t> find_urgent_axis(const TileShape& shape, const Tiling::Part& part) {
+  const auto& [pass, cover] = part;
+  const Lengths extents = extents_of(pass, shape.q, cover.width, cover.rows());
+  std::optional<std::size_t> urgent;
+  double most = 1.1 * cover.width * cover.rows();  // in items
+  for (const Value* access : pass.main_accesses()) {
+    std::optional<std::size_t> next;  // The axis that goes on where the tile's runs end.
+    for (std::size_t k = 0; k < extents.size(); ++k) {
+      const auto stride = [&](std::size_t axis) { return std::abs(access->form.strides[axis]); };
+      if (stride(k) != 0 && extents[k] < pass.lengths[k] && (!next || stride(k) < stride(*next)))
+        next = k;
+    }
+    const double fetched = count_granules(*access, extents, 2 * kSector) * 2 * kSector / access->bytes();
+    if (!access->writes() && next && *next >= shape.q && fetched > most) urgent = next, most = fetched;
+  }
+  return urgent;
+}
+
+}  // namespace pyck::fused
