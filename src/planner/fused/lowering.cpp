@@ -9,6 +9,7 @@
 #include <string>
 
 #include "planner/fused/index_algebra.hpp"
+#include "planner/gpu/tuning.hpp"
 #include "planner/overlap.hpp"
 #include "planner/target_plans.hpp"
 #include "planner/text.hpp"
@@ -285,6 +286,7 @@ struct Lowered {
 struct Cuts {
   int most;
   bool at_guards;
+  int64_t least_items;  ///< of a piece that is cut again
 };
 
 Lowered lower_domain(const Expression& expression, const std::vector<Placement>& placements,
@@ -302,7 +304,8 @@ Lowered lower_domain(const Expression& expression, const std::vector<Placement>&
       continue;
     }
     if (cuts == 0) lowered.is_one_to_one = lowering.is_one_to_one();
-    if (const auto cut = lowering.choose_cut(allowed.at_guards); cut && cuts++ < allowed.most) {
+    const auto cut = lowering.choose_cut(allowed.at_guards);
+    if (cut && domain.count() >= allowed.least_items && cuts++ < allowed.most) {
       // The middle goes first, since it has the best claim on the cuts that are left.
       const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
       domains.emplace_front(domain).narrow_axis(cut->axis, cut->begin, cut->length);
@@ -353,7 +356,7 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
                                 " is more than the 4 TiB that one call writes");
   }
   const bool freely = cutting == Cutting::Always || only_moves(expression, store.node);
-  const Cuts cuts{freely || whole.count() >= kWorthCompiling ? kMaxCuts : 0, freely};
+  const Cuts cuts{freely || whole.count() >= kWorthCompiling ? kMaxCuts : 0, freely, freely ? 0 : int64_t{1} << cuda::knob("CUT", 19)};
   Lowered lowered = lower_domain(expression, placements, store, whole, cuts);
   require_one_to_one(array, store, lowered);
 

@@ -41,16 +41,21 @@ class GridwiseTileProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
     (TileLoad<Loads>::Start(argument, column), ...);
 
     Inputs<Q> inputs;
-    if (column.rows > 0) Read(argument, column, inputs, EachLoad{});
+    auto read_rows = [&] {
+      if (column.rows <= 0 || !(Q == 1 || (... && ColumnLoad<Loads, Q>::IsUniform(argument, column)))) return false;
+      Read(argument, column, inputs, EachLoad{});
+      return true;
+    };
+    bool has_rows = read_rows();
     if constexpr (kStagesLoads) {
       platform::finish_copies_to_shared();
       platform::synchronise_block();
     }
-    while (column.rows > 0 && Compute<Q, true>(argument, column, inputs, EachStore{})) {
+    while (has_rows && Compute<Q, true>(argument, column, inputs, EachStore{})) {
       MoveDown(argument, column, Q);
-      if (column.rows > 0) Read(argument, column, inputs, EachLoad{});
+      has_rows = read_rows();
     }
-    // Rows are left only if a shortcut did not hold.
+    // Rows are left only if a shortcut did not hold, or a load crosses an end of its tensor.
     CK_UNROLL(1)
       for (; column.rows > 0; MoveDown(argument, column, 1)) {
         Inputs<1> row;

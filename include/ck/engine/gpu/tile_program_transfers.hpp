@@ -80,7 +80,17 @@ class ColumnLoad {
     }
   }
 
-  /// Requires: the column has rows.
+  /// Whether the rows that Read takes are all inside the tensor, or all outside it.
+  template <typename Argument, typename Column>
+  CK_HOST_DEVICE static bool IsUniform(const Argument& argument, const Column& column) {
+    if (!Access::kChecked || Access::kRoute != TileRoute::Direct) return true;
+    const TileForm& form = argument.forms[Access::kForm];
+    const long_index_t first = form.base + column.at[Access::kWalk];
+    const long_index_t last = first + (math::min(Q, column.rows) - 1 + Access::kHalo) * argument.walks[Access::kWalk].q_stride;
+    return (first < 0) == (last < 0) && (first < form.limit) == (last < form.limit);
+  }
+
+  /// Requires: the column has rows; and IsUniform, unless Q is 1.
   template <typename Argument, typename Column>
   CK_HOST_DEVICE void Read(const Argument& argument, const Column& column) {
     const TileForm& form = argument.forms[Access::kForm];
@@ -94,11 +104,10 @@ class ColumnLoad {
                 detail::bytes_past(first - down, kTileChunkBytes) + down;
     } else {
       const index_t stride = argument.walks[Access::kWalk].q_stride;
-      const ValidWindow window(offset, form.limit);
       CK_UNROLL_BOX
       for (index_t i = 0; i < kCount; ++i) {
         const index_t q = i <= Access::kHalo || i < last_ ? i : last_;
-        items_[i] = !Access::kChecked || window.Holds(q * stride)
+        items_[i] = !Access::kChecked || math::is_within(offset + (Q == 1 ? q * stride : 0), form.limit)
                         ? detail::load_item<T>(first + long_index_t{q} * stride)
                         : bit_cast<T>(platform::bits_t<sizeof(T)>{});
       }

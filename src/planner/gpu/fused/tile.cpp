@@ -64,11 +64,7 @@ bool is_dense_before(const Pass& pass, const Value& access, std::size_t q) {
 }
 
 TileRoute route_of(const Pass& pass, const Value& value, std::size_t q) {
-  if (value.writes()) {
-    if (cuda::knob("DIRECT", 0) == 2) return TileRoute::Direct;
- if (cuda::knob("DIRECT", 0) && std::ranges::all_of(value.form.strides.begin() + q, value.form.strides.end(), [](int64_t s) { return s % 32 == 0; })) return TileRoute::Direct;
-    return is_dense_before(pass, value, q) ? TileRoute::Staged : TileRoute::Direct;
-  }
+  if (value.writes()) return TileRoute::Direct;
   if (value.form.strides[q] == 0) return TileRoute::Once;
   const bool is_transposed = value.kind == Kind::Load && value.form.strides[q] == value.bytes() &&
                              lines_of_a_warp(pass, value, q) > cuda::knob("LINES", 8);
@@ -114,43 +110,70 @@ std::vector<bool> find_varying(const Pass& pass, const TileShape& shape) {
   return varies;
 }
 
-/// As many rows as fit in registers, and in a kernel that compiles quickly.
-int count_unrolled_rows(const Pass& pass, const TileShape& shape) {
-  const std::vector<bool> varies = find_varying(pass, shape);
-  int64_t work = 0, read_words = 0, written_words = 0;
-  for (int v = 0; v < std::ssize(pass.values); ++v) {
-    const Value& value = pass.values[v];
-    const TileShape::Use& use = shape.uses[v];
-    if (varies[v]) work += work_of(value);
-    if (value.is_access() && use.leader == v && use.route != TileRoute::Once)
+/// What a thread does at each row of its column.
+struct RowWork {
+  RowWork(const Pass& pass, const TileShape& shape) {
+    const std::vector<bool> varies = find_varying(pass, shape);
+    for (int v = 0; v < std::ssize(pass.values); ++v) {
+      const Value& value = pass.values[v];
+      const TileShape::Use& use = shape.uses[v];
+      if (varies[v]) instructions += work_of(value);
+      if (!value.is_access() || use.leader != v || use.route == TileRoute::Once) continue;
+      loads += !value.writes();
+      bytes += value.bytes();
       (value.writes() ? written_words : read_words) += ceil_div(value.bytes(), 4);
+      if (use.route == TileRoute::Staged) staged_bytes += value.bytes();
+    }
   }
-  const int64_t words = std::max<int64_t>({read_words, written_words, 1});
-  const int64_t rows = std::min<int64_t>(
-      {cuda::knob("ROWS", cuda::kMaxUnrolledRows), cuda::knob("REGS", cuda::kTileRegisters) / words, cuda::kMaxBoxWork / work});
+
+  int64_t instructions = 0, loads = 0, bytes = 0, staged_bytes = 0;
+  int64_t read_words = 0, written_words = 0;
+};
+
+/// Stores that split sectors are gathered in shared memory, if the threads have time to spare.
+void stage_stores(const Pass& pass, const std::vector<Placement>& placements, TileShape& shape) {
+  const RowWork work(pass, shape);
+  if (work.loads > cuda::knob("SLOADS", 2) || work.instructions > cuda::knob("SWORK", 4) * work.bytes) return;
+  for (std::size_t v = 0; v < pass.values.size(); ++v) {
+    const Value& value = pass.values[v];
+    if (value.kind == Kind::Store && is_dense_before(pass, value, shape.q) &&
+        alignment_of(value, placements, (std::uint64_t{1} << shape.q) - 1) < kSector)
+      shape.uses[v].route = TileRoute::Staged;
+  }
+}
+
+/// As many rows as a thread's share of shared memory holds. With none in use, short columns keep
+/// the blocks that run together close in memory.
+int64_t count_most_rows(const RowWork& work) {
+  const int64_t rows = work.staged_bytes > 0 ? cuda::knob("LDS", cuda::kLdsBytesPerThread) / work.staged_bytes
+                                             : cuda::knob("MOVE", 160) / std::max<int64_t>(work.bytes, 1);
+  return std::clamp<int64_t>(rows, 1, cuda::knob("BAND", cuda::kMaxBandRows));
+}
+
+/// As many rows as fit in registers, and in a kernel that compiles quickly.
+int count_unrolled_rows(const RowWork& work) {
+  const int64_t words = std::max<int64_t>({work.read_words, work.written_words, 1});
+  const int64_t rows = std::min<int64_t>({cuda::knob("ROWS", cuda::kMaxUnrolledRows), cuda::knob("REGS", cuda::kTileRegisters) / words,
+                                          cuda::kMaxBoxWork / work.instructions, count_most_rows(work)});
   return std::max<int64_t>(rows, 1);
 }
 
-/// As many rows as a thread's share of shared memory holds.
 int64_t count_band_rows(const Pass& pass, const TileShape& shape) {
-  int64_t bytes = 0;
-  for (std::size_t v = 0; v < pass.values.size(); ++v) {
-    const Value& value = pass.values[v];
-    if (shape.uses[v].route == TileRoute::Staged || value.writes()) bytes += value.bytes();
-  }
-  const int64_t rows = std::clamp<int64_t>(cuda::knob("LDS", cuda::kLdsBytesPerThread) / bytes, 1, cuda::knob("BAND", cuda::kMaxBandRows));
-  return rows < shape.unrolled_rows ? rows : rows / shape.unrolled_rows * shape.unrolled_rows;
+  const RowWork work(pass, shape);
+  // A long calculation needs more rows to pay for finding the column.
+  const int64_t least = work.staged_bytes == 0 && work.instructions > cuda::knob("HEAVY", 3) * work.bytes ? 32 : 1;
+  return std::max<int64_t>(std::max(count_most_rows(work), least) / shape.unrolled_rows, 1) * shape.unrolled_rows;
 }
 
-TileShape shape_for(const Pass& pass, std::size_t q, bool shares_taps) {
+TileShape shape_for(const Pass& pass, const std::vector<Placement>& placements, std::size_t q, bool shares_taps) {
   TileShape shape{q, 1, {}};
   for (const Value& value : pass.values) {
     shape.uses.push_back({value.has_form() ? route_of(pass, value, q) : TileRoute::Once,
                           static_cast<int>(shape.uses.size())});
   }
   if (shares_taps) share_taps(pass, shape);
-  shape.unrolled_rows = count_unrolled_rows(pass, shape);
-  shape.unrolled_rows = std::min<int64_t>(shape.unrolled_rows, count_band_rows(pass, shape));
+  stage_stores(pass, placements, shape);
+  shape.unrolled_rows = count_unrolled_rows(RowWork(pass, shape));
   return shape;
 }
 
@@ -180,16 +203,14 @@ void lay_out_lds(const Pass& pass, const TileShape& shape, TileCover& cover) {
 }
 
 /// With tiles that are about `width` wide.
-std::optional<TileCover> cover_for(const Pass& pass, const TileShape& shape, int64_t width,
-                                   const std::vector<Placement>& placements) {
+std::optional<TileCover> cover_for(const Pass& pass, const TileShape& shape, int64_t width) {
   const int64_t p_length = count_before(pass, shape.q), q_length = pass.lengths[shape.q];
   const auto first_write = std::ranges::find_if(pass.values, &Value::writes);
   const int64_t sector_items = kSector / first_write->bytes();
   // A second store might replace what the overlap reads.
   const bool overlaps =
       cuda::knob("OVERLAP", 1) && std::ranges::count_if(pass.values, &Value::writes) == 1 &&
-      shape.uses[first_write - pass.values.begin()].route == TileRoute::Staged &&
-      alignment_of(*first_write, placements, (std::uint64_t{1} << shape.q) - 1) < kSector;
+      shape.uses[first_write - pass.values.begin()].route == TileRoute::Staged;
   const int64_t overlap = overlaps ? sector_items : 0;
 
   TileCover cover{};
@@ -235,7 +256,7 @@ double cost_of(const Pass& pass, const TileShape& shape, const TileCover& cover)
     if (value.is_access()) {
       Lengths touched = extents;
       touched[shape.q] += use.halo;
-      sectors += count_granules(value, touched, cuda::knob("GRAN", 64)) * cuda::knob("GRAN", 64) / kSector;
+      sectors += count_granules(value, touched, cuda::knob("GRAN", 128)) * cuda::knob("GRAN", 128) / kSector;
       const double lines = use.route == TileRoute::Staged ? 2 : lines_of_a_warp(pass, value, shape.q);
       each += cuda::kWarpLineCost * (lines + (cover.bands > 1 ? double{kWarp} / cover.width : 0));
     }
@@ -250,11 +271,10 @@ struct CostedCover {
   double cost;
 };
 
-std::optional<CostedCover> best_cover(const Pass& pass, const TileShape& shape,
-                                      const std::vector<Placement>& placements) {
+std::optional<CostedCover> best_cover(const Pass& pass, const TileShape& shape) {
   std::optional<CostedCover> best;
   for (int64_t width = cuda::knob("THREADS", cuda::kTileThreads); width >= kWarp; width /= 2) {
-    auto cover = cover_for(pass, shape, width, placements);
+    auto cover = cover_for(pass, shape, width);
     if (!cover) continue;
     const double cost = cost_of(pass, shape, *cover);
     if (!best || cost < best->cost) best = {std::move(*cover), cost};
@@ -276,6 +296,56 @@ std::vector<Pass> split(const Pass& pass, std::size_t axis, int64_t inner) {
   return parts;
 }
 
+/// A way to see a pass as a stack of matrices.
+struct Arrangement {
+  std::vector<Pass> parts_of(const Pass& pass) const {
+    std::vector<Pass> parts = inner == 0 ? std::vector{pass} : split(pass, split_axis, inner);
+    for (Pass& part : parts) {
+      if (!order.empty()) part.keep_axes(order);
+    }
+    return parts;
+  }
+
+  std::size_t q;
+  int64_t inner = 0;  ///< if it is not 0, `split_axis` is first cut into rows of that length
+  std::size_t split_axis = 0;
+  std::vector<int> order = {};  ///< of the axes, after that
+};
+
+/// The axes, but for the first, along which a main load is contiguous.
+std::vector<int> find_transposed_axes(const Pass& pass) {
+  std::vector<int> axes;
+  for (int k = 1; k < std::ssize(pass.lengths); ++k) {
+    const auto runs_along = [&](const Value* access) { return access->form.strides[k] == access->bytes(); };
+    if (std::ranges::any_of(pass.main_accesses(), runs_along)) axes.push_back(k);
+  }
+  return axes;
+}
+
+/// Those with an inner axis for columns come first.
+std::vector<Arrangement> list_arrangements(const Pass& pass) {
+  const std::size_t rank = pass.lengths.size();
+  std::vector<Arrangement> found;
+  for (std::size_t q = 1; q < rank; ++q) found.push_back({q});
+  for (std::size_t k = 0; k < rank && count_before(pass, k) < kWarp; ++k) {
+    const int64_t inner = std::bit_floor<std::uint64_t>(cuda::knob("THREADS", cuda::kTileThreads) / count_before(pass, k));
+    if (pass.lengths[k] >= 2 * inner) found.push_back({k + 1, inner, k});
+  }
+  // With three layouts, a row is a short stretch of the first axis by one of a second.
+  const std::vector<int> transposed = find_transposed_axes(pass);
+  const int64_t inner = cuda::knob("CUBE", 16);
+  if (transposed.size() >= 2 && pass.lengths[0] >= 2 * inner) {
+    const int flip = cuda::knob("FLIP", 0);
+    std::vector order{0, transposed[flip] + 1, transposed[1 - flip] + 1};
+    for (int k = 1; k <= static_cast<int>(rank); ++k) {
+      if (std::ranges::count(order, k) == 0) order.push_back(k);
+    }
+    if (cuda::knob("ONLY", 0)) found.clear();
+    found.push_back({2, inner, 0, std::move(order)});
+  }
+  return found;
+}
+
 }  // namespace
 
 std::optional<Tiling> choose_tiling(Pass pass, const std::vector<Placement>& placements) {
@@ -290,28 +360,23 @@ std::optional<Tiling> choose_tiling(Pass pass, const std::vector<Placement>& pla
   if (pass.lengths.back() >= cuda::kMaxUnrolledRows || pass.count() < cuda::kMinItemsToCompile)
     model.lengths.back() = kLong * (rank == 1 ? kLong : 1);
 
-  std::optional<TileShape> best;
-  int64_t best_inner = 0;
+  Tiling tiling;
+  std::optional<Arrangement> best;
   double least_cost = 0;
-  auto consider = [&](const Pass& candidate, std::size_t q, int64_t inner) {
-    TileShape shape = shape_for(candidate, q, inner == 0);
-    const auto covered = best_cover(candidate, shape, placements);
+  for (Arrangement& arrangement : list_arrangements(model)) {
+    const Pass main = arrangement.parts_of(model)[0];
+    TileShape shape = shape_for(main, placements, arrangement.q, arrangement.inner == 0);
+    const auto covered = best_cover(main, shape);
     // An inner axis keeps a block's addresses together, so an outer one must be clearly better.
-    if (!covered || (best && covered->cost * 1.05 >= least_cost)) return;
-    best = std::move(shape), best_inner = inner, least_cost = covered->cost;
-  };
-  for (std::size_t q = 1; q < rank; ++q) consider(model, q, 0);
-  for (std::size_t k = 0; k < rank && count_before(pass, k) < kWarp; ++k) {
-    const int64_t inner = std::bit_floor<std::uint64_t>(cuda::knob("THREADS", cuda::kTileThreads) / count_before(pass, k));
-    if (model.lengths[k] >= 2 * inner) consider(split(model, k, inner)[0], k + 1, inner);
+    if (!covered || (best && covered->cost * 1.05 >= least_cost)) continue;
+    tiling.shape = std::move(shape), best = std::move(arrangement), least_cost = covered->cost;
   }
   if (!best) return {};
 
-  Tiling tiling{std::move(*best), {}};
-  const std::size_t before = tiling.shape.q - 1;
-  if (best_inner != 0 && pass.count() < cuda::kMinItemsToSplit) best_inner = pass.lengths[before];
-  for (Pass& part : best_inner == 0 ? std::vector{pass} : split(pass, before, best_inner)) {
-    auto covered = best_cover(part, tiling.shape, placements);
+  if (best->inner != 0 && pass.count() < cuda::kMinItemsToSplit)
+    best->inner = pass.lengths[best->split_axis];
+  for (Pass& part : best->parts_of(pass)) {
+    auto covered = best_cover(part, tiling.shape);
     if (!covered) return {};
     tiling.parts.push_back({std::move(part), std::move(covered->cover)});
   }
