@@ -70,12 +70,12 @@ enum class Vectorises { Always, Never, InFloat32, UpTo8Bytes, IntegersUpTo4Bytes
   X(FloorDivide, "floor_divide", 2, kReal, Same, 8, IntegersUpTo4Bytes)           \
   X(Remainder, "remainder", 2, kReal, Same, 8, IntegersUpTo4Bytes)                \
   X(Power, "power", 2, kReal, Same, 8, InFloat32)                                 \
-  X(Power3, "power_3", 1, kFloat, Same, 1, Always) \
-  X(Power4, "power_4", 1, kFloat, Same, 1, Always) \
-  X(Power5, "power_5", 1, kFloat, Same, 1, Always) \
-  X(Power6, "power_6", 1, kFloat, Same, 1, Always) \
-  X(Power7, "power_7", 1, kFloat, Same, 1, Always) \
-  X(Power8, "power_8", 1, kFloat, Same, 1, Always) \
+  X(Power3, "power_3", 1, kFloat, Same, 1, Always)                                \
+  X(Power4, "power_4", 1, kFloat, Same, 1, Always)                                \
+  X(Power5, "power_5", 1, kFloat, Same, 1, Always)                                \
+  X(Power6, "power_6", 1, kFloat, Same, 1, Always)                                \
+  X(Power7, "power_7", 1, kFloat, Same, 1, Always)                                \
+  X(Power8, "power_8", 1, kFloat, Same, 1, Always)                                \
   X(Negative, "negative", 1, kNumber, Same, 1, Always)                            \
   X(Absolute, "absolute", 1, kBool | kNumber, Part, 1, UpTo8Bytes)                \
   X(Sign, "sign", 1, kReal, Same, 1, Always)                                      \

@@ -129,7 +129,11 @@ def test_small_powers(best_backend, exponent):
         # Any bits; results of every size; and each number around the first that overflows.
         powers = rng.uniform(limits.minexp - limits.nmant - 2, limits.maxexp, 9999)
         brink = np.array([limits.max ** (1 / np.longdouble(exponent))], dtype).view(bits)
-        parts = [random_array((999,), dtype), -(2 ** (powers / exponent)), [0, -0.0, np.inf, -np.inf]]
+        parts = [
+            random_array((999,), dtype),
+            -(2 ** (powers / exponent)),
+            [0, -0.0, np.inf, -np.inf],
+        ]
         parts.append((brink + np.arange(-20, 20, dtype=bits)).view(dtype))
         with np.errstate(all="ignore"):
             x = np.concatenate(parts).astype(dtype)

@@ -59,8 +59,12 @@ def test_a_job_at_several_offsets(device_backend, name):
         values = random_array(shape, dtype)
         expected = job(values)
         for past, gap in [(0, 0), (3, 0), (13, 5)]:
-            x = Guarded.holding(device_backend, values, Layout(before=past * dtype.itemsize, after=0))
-            out = Guarded(device_backend, expected.shape, dtype, layout(expected.shape, dtype, past, gap))
+            x = Guarded.holding(
+                device_backend, values, Layout(before=past * dtype.itemsize, after=0)
+            )
+            out = Guarded(
+                device_backend, expected.shape, dtype, layout(expected.shape, dtype, past, gap)
+            )
             view = job(pyck.view(x.array))
             assert "GridwiseTileProgram" in pyck.explain(view)
             view.evaluate(out=out.array)

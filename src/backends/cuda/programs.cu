@@ -33,7 +33,7 @@ struct Scale {
   using Argument = ck::BoxArgument<kFixedProgramDigits, 4, 2, 1>;
   static constexpr int kP = P, kQ = Q, kCheckedForms = 3, kMinBlocks = Q == 1 ? 10 : 8;
   using Loads = ck::Accesses<ck::BoxAccess<From, 0, 2, Q == 1 ? BoxStep::Item : BoxStep::Any,
-                                              Q == 1 ? BoxStep::Any : BoxStep::Item>>;
+                                           Q == 1 ? BoxStep::Any : BoxStep::Item>>;
   using Stores = ck::Accesses<ck::BoxAccess<To, 1, 3, BoxStep::Item, BoxStep::Any>>;
 
   template <typename Place>

@@ -308,7 +308,8 @@ pyck_status load_kernel(const void* image, void** kernel) {
 }
 
 pyck_status launch_kernel(std::int32_t device, void* kernel, std::int32_t grid_size,
-                          std::int32_t block_size, std::int32_t shared_bytes, const void* argument, void* stream) {
+                          std::int32_t block_size, std::int32_t shared_bytes, const void* argument,
+                          void* stream) {
   if (grid_size == 0) return PYCK_OK;
   // The first launch on a device also copies the kernel there, hence the relaxed capture.
   return on_device(device, [&] {

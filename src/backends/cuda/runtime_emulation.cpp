@@ -109,10 +109,12 @@ pyck_status load_kernel(const void* image, void** kernel) {
 }
 
 pyck_status launch_kernel(std::int32_t device, void* kernel, std::int32_t grid_size,
-                          std::int32_t block_size, std::int32_t shared_bytes, const void* argument, void*) {
+                          std::int32_t block_size, std::int32_t shared_bytes, const void* argument,
+                          void*) {
   return guarded([&] {
     check_device(device);
-    reinterpret_cast<void (*)(const void*, int, int, int)>(kernel)(argument, grid_size, block_size, shared_bytes);
+    reinterpret_cast<void (*)(const void*, int, int, int)>(kernel)(argument, grid_size, block_size,
+                                                                   shared_bytes);
   });
 }
 

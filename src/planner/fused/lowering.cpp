@@ -9,7 +9,6 @@
 #include <string>
 
 #include "planner/fused/index_algebra.hpp"
-#include "planner/gpu/tuning.hpp"
 #include "planner/overlap.hpp"
 #include "planner/target_plans.hpp"
 #include "planner/text.hpp"
@@ -284,13 +283,13 @@ struct Lowered {
 };
 
 struct Cuts {
-  int most;
   bool at_guards;
-  int64_t least_items;  ///< of a piece that is cut again
+  int64_t least_items;  ///< of a piece that is cut
 };
 
 Lowered lower_domain(const Expression& expression, const std::vector<Placement>& placements,
                      const Expression::Store& store, Domain whole, Cuts allowed) {
+  constexpr int kMaxCuts = 16;
   Lowered lowered;
   std::deque domains{std::move(whole)};
   for (int cuts = 0; !domains.empty();) {
@@ -305,7 +304,7 @@ Lowered lower_domain(const Expression& expression, const std::vector<Placement>&
     }
     if (cuts == 0) lowered.is_one_to_one = lowering.is_one_to_one();
     const auto cut = lowering.choose_cut(allowed.at_guards);
-    if (cut && domain.count() >= allowed.least_items && cuts++ < allowed.most) {
+    if (cut && domain.count() >= allowed.least_items && cuts++ < kMaxCuts) {
       // The middle goes first, since it has the best claim on the cuts that are left.
       const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
       domains.emplace_front(domain).narrow_axis(cut->axis, cut->begin, cut->length);
@@ -346,8 +345,7 @@ void require_one_to_one(const Array& array, const Expression::Store& store,
 
 std::vector<Pass> lower(const Expression& expression, const std::vector<Placement>& placements,
                         const Expression::Store& store, Cutting cutting) {
-  constexpr int kMaxCuts = 16;
-  constexpr int64_t kWorthASecondTry = 1024, kWorthCompiling = 1 << 20;  // items
+  constexpr int64_t kWorthASecondTry = 1024, kWorthALaunch = 1 << 20;  // items
   if (std::ranges::count(store.lengths, 0) > 0) return {};
   const Array& array = expression.arrays()[store.array];
   const Domain whole = whole_domain(store.lengths);
@@ -356,7 +354,7 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
                                 " is more than the 4 TiB that one call writes");
   }
   const bool freely = cutting == Cutting::Always || only_moves(expression, store.node);
-  const Cuts cuts{freely || whole.count() >= kWorthCompiling ? kMaxCuts : 0, freely, freely ? 0 : int64_t{1} << cuda::knob("CUT", 19)};
+  const Cuts cuts{freely, freely ? 0 : kWorthALaunch};
   Lowered lowered = lower_domain(expression, placements, store, whole, cuts);
   require_one_to_one(array, store, lowered);
 

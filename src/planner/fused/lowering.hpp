@@ -12,8 +12,8 @@ inline constexpr std::size_t kMaxForms = 192;
 /// When a box is cut, so that the middle of a padded array runs apart from its borders.
 enum class Cutting {
   Always,
-  /// Arithmetic may cost a compilation for each piece. So it is cut only if it is large, and only to
-  /// do away with computed offsets.
+  /// Each piece costs a launch, and may cost a compilation. So only large pieces of arithmetic are
+  /// cut, and only to do away with computed offsets.
   Sparingly,
 };
 

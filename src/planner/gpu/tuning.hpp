@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 
 #include "planner/weights.hpp"
 
@@ -56,21 +55,27 @@ inline constexpr int kMaxBoxItems = 128;
 inline constexpr std::int64_t kMaxBoxBytes = 512;  // in registers
 inline constexpr std::int64_t kMaxBoxWork = 1024;  // in simple instructions, all of them unrolled
 inline constexpr std::int64_t kMinItemsToCompile = 1 << 20;  // where a fixed instance could serve
-inline constexpr std::int64_t kItemsPerPaddingItem = 64;  // with more padding, boxes do not pay
+inline constexpr std::int64_t kItemsPerPaddingItem = 64;     // with more padding, boxes do not pay
 
-// Expressions in tiles. A tile's cost counts simple instructions for each item.
+// Expressions in tiles, swept on an H100 over three seeds of the expressions suite.
 inline constexpr int kTileThreads = 256;
+inline constexpr int kResidentTileBlocks = 2;  // of the largest size, so 64 registers to a thread
+inline constexpr int kTileRegisters = 24;  // of those, for loads; with more, the compiler spills
 inline constexpr int kMaxUnrolledRows = 16;
 inline constexpr int kMaxBandRows = 64;
+inline constexpr int kBandBytes = 256;  // that a thread moves, if it stages nothing
 inline constexpr int kLdsBytesPerThread = 128;
-inline constexpr int kTileRegisters = 32;    // of a thread, for its loads
-inline constexpr std::size_t kMaxTileWalks = 24;  // each takes registers
 inline constexpr int kMaxTileLdsBytes = 48 << 10;
-inline constexpr std::int64_t kMinItemsToSplit = 1 << 16;  // A split may take a second launch.
-inline constexpr double kColumnCost = 250;   // finding a column, and starting its transfers
-inline constexpr double kWarpLineCost = 4;   // each cache line that a warp's access touches
-inline constexpr double kSectorByteCost = 3; // each byte of the sectors that a tile touches
+inline constexpr int kMaxDirectLines = 8;  // of a warp's load; with more, it is staged
+inline constexpr int kMaxLoadsToStageStores = 2;
+inline constexpr int kMaxWorkToStageStores = 2;  // instructions for each byte that is moved
+inline constexpr int kNearBlocks = 128;  // blocks this close still find each other's lines cached
+inline constexpr std::size_t kMaxTileWalks = 24;           // each takes registers
+inline constexpr std::int64_t kMinItemsToSplit = 1 << 16;  // a split may take a second launch
 
-inline int knob(const char* name, int usual) { const char* text = ::getenv(name); return text ? ::atoi(text) : usual; }
+// A tile's cost, in simple instructions.
+inline constexpr double kColumnCost = 250;    // finding a column, and starting its transfers
+inline constexpr double kWarpLineCost = 4;    // each cache line that a warp's access touches
+inline constexpr double kTileLineCost = 384;  // each cache line that the tile touches
 
 }  // namespace pyck::cuda

@@ -2,9 +2,9 @@
 //
 // A block takes a tile of a matrix. The matrix's rows walk the result's inner axes flat, whatever
 // their lengths, and its columns walk one more axis. A thread takes part of one column, so it finds
-// its place once, and then each form moves by a fixed stride. Neighbouring threads read neighbouring
-// items; a tensor that is contiguous down the columns, and the result, pass through shared memory in
-// aligned vectors.
+// its place once, and then each form moves by a fixed stride. Neighbouring threads read
+// neighbouring items; a tensor that is contiguous down the columns, and the result, pass through
+// shared memory in aligned vectors.
 #pragma once
 
 #include "ck/engine/gpu/program_place.hpp"
@@ -16,9 +16,8 @@ namespace ck {
 /// A Program has:
 ///   Argument              a TileArgument
 ///   kQ                    the rows that a thread takes at once
-///   kMinBlocks            the blocks of kMaxTileThreads that a multiprocessor must have registers for
-///   Loads, Stores         Accesses of TileAccess
-///   static Run(place)     the work at one Place
+///   kMinBlocks            the blocks of kMaxTileThreads that a multiprocessor must have registers
+///   for Loads, Stores         Accesses of TileAccess static Run(place)     the work at one Place
 /// A block reads all that it writes before it writes it, so a tensor may be updated in place.
 template <typename Program, typename Loads = typename Program::Loads,
           typename Stores = typename Program::Stores>
@@ -42,7 +41,9 @@ class GridwiseTileProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
 
     Inputs<Q> inputs;
     auto read_rows = [&] {
-      if (column.rows <= 0 || !(Q == 1 || (... && ColumnLoad<Loads, Q>::IsUniform(argument, column)))) return false;
+      if (column.rows <= 0 ||
+          !(Q == 1 || (... && ColumnLoad<Loads, Q>::IsUniform(argument, column))))
+        return false;
       Read(argument, column, inputs, EachLoad{});
       return true;
     };
@@ -57,10 +58,10 @@ class GridwiseTileProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
     }
     // Rows are left only if a shortcut did not hold, or a load crosses an end of its tensor.
     CK_UNROLL(1)
-      for (; column.rows > 0; MoveDown(argument, column, 1)) {
-        Inputs<1> row;
-        Read(argument, column, row, EachLoad{});
-        Compute<1, false>(argument, column, row, EachStore{});
+    for (; column.rows > 0; MoveDown(argument, column, 1)) {
+      Inputs<1> row;
+      Read(argument, column, row, EachLoad{});
+      Compute<1, false>(argument, column, row, EachStore{});
     }
 
     if constexpr (kStagesStores) platform::synchronise_block();
@@ -99,7 +100,10 @@ class GridwiseTileProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
     template <index_t Form, index_t Walk, TileRoute Route>
     CK_HOST_DEVICE bool IsValid() const {
       const TileForm& form = this->argument.forms[Form];
-      return ValidWindow(form.base + column.at[Walk], form.limit).Holds(Distance<Walk, Route>());
+      const long_index_t first = form.base + column.at[Walk];
+      return Route == TileRoute::Once
+                 ? math::is_within(first, form.limit)
+                 : ValidWindow(first, form.limit).Holds(Distance<Walk, Route>());
     }
 
     template <index_t Walk, TileRoute Route>

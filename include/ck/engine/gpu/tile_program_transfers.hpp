@@ -86,7 +86,8 @@ class ColumnLoad {
     if (!Access::kChecked || Access::kRoute != TileRoute::Direct) return true;
     const TileForm& form = argument.forms[Access::kForm];
     const long_index_t first = form.base + column.at[Access::kWalk];
-    const long_index_t last = first + (math::min(Q, column.rows) - 1 + Access::kHalo) * argument.walks[Access::kWalk].q_stride;
+    const long_index_t last = first + (math::min(Q, column.rows) - 1 + Access::kHalo) *
+                                          argument.walks[Access::kWalk].q_stride;
     return (first < 0) == (last < 0) && (first < form.limit) == (last < form.limit);
   }
 
@@ -95,7 +96,8 @@ class ColumnLoad {
   CK_HOST_DEVICE void Read(const Argument& argument, const Column& column) {
     const TileForm& form = argument.forms[Access::kForm];
     const long_index_t offset = form.base + column.at[Access::kWalk];
-    const char* const first = argument.tensors[Access::kTensor].lowest + offset;
+    char* const lowest = argument.tensors[Access::kTensor].lowest;
+    char* const first = lowest + offset;
     last_ = column.rows - 1 + Access::kHalo;
     if constexpr (Access::kRoute == TileRoute::Staged) {
       const index_t down = column.row * index_t{sizeof(T)};
@@ -103,13 +105,20 @@ class ColumnLoad {
                 staged_column_start(argument.grid.width.value, form.pitch, column.p) +
                 detail::bytes_past(first - down, kTileChunkBytes) + down;
     } else {
+      // A read in padding may give any value, so one outside the tensor takes its lowest item.
       const index_t stride = argument.walks[Access::kWalk].q_stride;
+      auto is_inside = [&](index_t q) {
+        return !Access::kChecked || math::is_within(offset + q * stride, form.limit);
+      };
+      const char* const from =
+          platform::in_global_memory(platform::computed_once(is_inside(0) ? first : lowest));
+      const index_t step = is_inside(0) ? stride : 0;
       CK_UNROLL_BOX
       for (index_t i = 0; i < kCount; ++i) {
         const index_t q = i <= Access::kHalo || i < last_ ? i : last_;
-        items_[i] = !Access::kChecked || math::is_within(offset + (Q == 1 ? q * stride : 0), form.limit)
-                        ? detail::load_item<T>(first + long_index_t{q} * stride)
-                        : bit_cast<T>(platform::bits_t<sizeof(T)>{});
+        items_[i] = detail::load_item<T>(Q > 1          ? from + long_index_t{q} * step
+                                         : is_inside(q) ? first + q * stride
+                                                        : lowest);
       }
     }
   }
@@ -184,20 +193,17 @@ class ColumnStore {
   CK_HOST_DEVICE void Write(const Argument& argument, const Column& column) const {
     const TileForm& form = argument.forms[Access::kForm];
     if constexpr (Access::kRoute == TileRoute::Staged) {
-      char* const first = platform::dynamic_shared_memory() + StagedCorner(argument, column) + column.row * form.pitch +
-                          column.p * index_t{sizeof(T)};
-      CK_UNROLL_BOX
-      for (index_t q = 0; q < Q; ++q) {
-        if (q < column.rows) detail::store_item(first + q * form.pitch, items_[q]);
-      }
+      const uint32_t first = platform::computed_once(
+          StagedCorner(argument, column) + column.row * form.pitch + column.p * kItemBytes);
+      ForRows(column.rows, [&](index_t q) {
+        detail::store_item(platform::dynamic_shared_memory() + (first + q * form.pitch), items_[q]);
+      });
     } else {
-      char* const first =
-          argument.tensors[Access::kTensor].lowest + form.base + column.at[Access::kWalk];
+      char* const first = platform::in_global_memory(platform::computed_once(
+          argument.tensors[Access::kTensor].lowest + form.base + column.at[Access::kWalk]));
       const index_t stride = argument.walks[Access::kWalk].q_stride;
-      CK_UNROLL_BOX
-      for (index_t q = 0; q < Q; ++q) {
-        if (q < column.rows) detail::store_item(first + long_index_t{q} * stride, items_[q]);
-      }
+      ForRows(column.rows,
+              [&](index_t q) { detail::store_item(first + long_index_t{q} * stride, items_[q]); });
     }
   }
 
@@ -208,9 +214,10 @@ class ColumnStore {
     const TileGrid& grid = argument.grid;
     const TileForm& form = argument.forms[Access::kForm];
     const index_t stride = argument.walks[Access::kWalk].q_stride;
-    char* const corner = platform::in_global_memory(platform::computed_once(Corner(argument, column)));
-    const char* const staged = platform::dynamic_shared_memory() +
-                               platform::computed_once(StagedCorner(argument, column));
+    char* const corner =
+        platform::in_global_memory(platform::computed_once(Corner(argument, column)));
+    const char* const staged =
+        platform::dynamic_shared_memory() + platform::computed_once(StagedCorner(argument, column));
 
     // Rows that follow each other in both memories are one run.
     const index_t row_bytes = column.tile_width * index_t{sizeof(T)};
@@ -223,7 +230,9 @@ class ColumnStore {
 
     // A run is a head, up to its first sector; whole chunks; and a tail.
     const index_t corner_past = detail::bytes_past(corner, kTileSectorBytes);
-    auto head_of = [&](index_t run) { return -(corner_past + run * stride) & (kTileSectorBytes - 1); };
+    auto head_of = [&](index_t run) {
+      return -(corner_past + run * stride) & (kTileSectorBytes - 1);
+    };
     auto copy = [&](auto bits, index_t run, index_t at) {
       platform::store(corner + (run * stride + at),
                       platform::load<decltype(bits)>(staged + (run * form.pitch + at)));
@@ -256,6 +265,20 @@ class ColumnStore {
 
  private:
   static constexpr index_t kItemBytes = sizeof(T);
+
+  /// The usual case has a loop of its own, or the compiler would branch around each row's work.
+  template <typename F>
+  CK_HOST_DEVICE static void ForRows(index_t rows, F f) {
+    if (rows >= Q) {
+      CK_UNROLL_BOX
+      for (index_t q = 0; q < Q; ++q) f(q);
+    } else {
+      CK_UNROLL_BOX
+      for (index_t q = 0; q < Q - 1; ++q) {
+        if (q < rows) f(q);
+      }
+    }
+  }
 
   template <typename Argument, typename Column>
   CK_HOST_DEVICE static char* Corner(const Argument& argument, const Column& column) {

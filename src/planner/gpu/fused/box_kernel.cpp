@@ -79,13 +79,15 @@ class ArgumentBuilder {
                      {ceil_div(grid.threads, ck::kBoxProgramBlockSize), ck::kBoxProgramBlockSize},
                      spare);
 
-    return {"", {std::move(argument_)},
+    return {"",
+            {std::move(argument_)},
             std::string("GridwiseBoxProgram, ") + origin + ", a tile of " +
                 to_string(box_.p.items) + " x " + to_string(box_.q.items) + " items to a thread, " +
                 (vectors_ ? "in vectors of up to 16 bytes" : "item by item"),
-            vectors_ ? ""
-                     : "the kernel loads and stores item by item, since an address or the length of "
-                       "a row is not a whole number of vectors, which take up to 16 bytes\n"};
+            vectors_
+                ? ""
+                : "the kernel loads and stores item by item, since an address or the length of "
+                  "a row is not a whole number of vectors, which take up to 16 bytes\n"};
   }
 
  private:
@@ -94,9 +96,10 @@ class ArgumentBuilder {
     auto step_of = [&](std::size_t axis, int64_t step) {
       return checked_product(form.strides[axis], step);
     };
-    const LinearForm in_thread{0,
-                               {step_of(box_.p.axis, map_.p_step), step_of(box_.q.axis, map_.q_step),
-                                step_of(map_.repeat.axis, map_.repeat.step)}};
+    const LinearForm in_thread{
+        0,
+        {step_of(box_.p.axis, map_.p_step), step_of(box_.q.axis, map_.q_step),
+         step_of(map_.repeat.axis, map_.repeat.step)}};
     const Range reach = in_thread.range({box_.p.items, box_.q.items, map_.repeat.count});
     const int64_t whole_count =
         vectors_ ? std::max<int64_t>(limit - (reach.high - reach.low), 0) : 0;
@@ -131,9 +134,10 @@ std::string name_of(ck::BoxStep step) {
 ProgramText text_of(const Pass& pass, const Box& box, int max_rank) {
   const FormOrder order(pass, box);
   const Operands operands(pass);
-  ProgramText text{"gridwise_box_program.hpp", "ck::GridwiseBoxProgram", "ck::kBoxProgramBlockSize"};
-  text.argument =
-      "ck::BoxArgument<" + to_string(max_rank) + ", " + to_string(kBoundForms + order.values.size());
+  ProgramText text{"gridwise_box_program.hpp", "ck::GridwiseBoxProgram",
+                   "ck::kBoxProgramBlockSize"};
+  text.argument = "ck::BoxArgument<" + to_string(max_rank) + ", " +
+                  to_string(kBoundForms + order.values.size());
   text.constants = "kP = " + to_string(box.p.items) + ", kQ = " + to_string(box.q.items) +
                    ", kCheckedForms = " + to_string(order.checked) +
                    ", kMinBlocks = " + to_string(box.min_blocks);

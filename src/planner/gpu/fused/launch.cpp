@@ -15,9 +15,8 @@ class CudaLaunch final : public PassLaunch {
       : backend_(planner.backend()) {
     const Box box = choose_box(pass);
     fixed_ = find_fixed_kernel(pass, box, placements);
-    const int force = cuda::knob("FORCE", 0);
-    if (force != 2 && fixed_ && (fixed_->is_best || force == 1 || pass.count() < cuda::kMinItemsToCompile)) return;
-    if (force == 2 || (force == 0 && !suits_boxes(pass, box, placements))) generated_ = make_tile_kernel(pass, placements);
+    if (fixed_ && (fixed_->is_best || pass.count() < cuda::kMinItemsToCompile)) return;
+    if (!suits_boxes(pass, box, placements)) generated_ = make_tile_kernel(pass, placements);
     if (!generated_) generated_ = make_box_kernel(pass, box, placements);
   }
 

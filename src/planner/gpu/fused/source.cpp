@@ -62,8 +62,8 @@ class Writer {
                ");";
       case Kind::Scalar:
       case Kind::Constant:
-        return declared + "place.template Scalar<" + type + ">(" + position_in(operands_.scalars, v) +
-               ");";
+        return declared + "place.template Scalar<" + type + ">(" +
+               position_in(operands_.scalars, v) + ");";
       case Kind::Apply:
         if (divides_by_shared(value)) {
           return declared + "place.template DivideByShared<" +
@@ -94,7 +94,9 @@ class Writer {
     return (from.kind & kInteger) != 0 && from.bytes <= 4;
   }
 
-  std::string tensor(const Value& value) const { return position_in(operands_.tensors, value.slot); }
+  std::string tensor(const Value& value) const {
+    return position_in(operands_.tensors, value.slot);
+  }
 
   const Pass& pass_;
   const ProgramText& text_;

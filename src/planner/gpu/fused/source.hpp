@@ -18,8 +18,8 @@ struct ProgramText {
   std::string constants = {};
   std::vector<std::string> loads = {}, stores = {};  ///< the types of the accesses
 
-  /// For each value with a form but the stores, how its place gives it; and a bit for each direction
-  /// in which a thread's places share it.
+  /// For each value with a form but the stores, how its place gives it; and a bit for each
+  /// direction in which a thread's places share it.
   std::vector<std::string> reads = {};
   std::vector<unsigned> shared_along = {};
   unsigned directions = 0;  ///< those in which a thread has several places

@@ -67,7 +67,7 @@ TileRoute route_of(const Pass& pass, const Value& value, std::size_t q) {
   if (value.writes()) return TileRoute::Direct;
   if (value.form.strides[q] == 0) return TileRoute::Once;
   const bool is_transposed = value.kind == Kind::Load && value.form.strides[q] == value.bytes() &&
-                             lines_of_a_warp(pass, value, q) > cuda::knob("LINES", 8);
+                             lines_of_a_warp(pass, value, q) > cuda::kMaxDirectLines;
   return is_transposed ? TileRoute::Staged : TileRoute::Direct;
 }
 
@@ -133,7 +133,9 @@ struct RowWork {
 /// Stores that split sectors are gathered in shared memory, if the threads have time to spare.
 void stage_stores(const Pass& pass, const std::vector<Placement>& placements, TileShape& shape) {
   const RowWork work(pass, shape);
-  if (work.loads > cuda::knob("SLOADS", 2) || work.instructions > cuda::knob("SWORK", 4) * work.bytes) return;
+  if (work.loads > cuda::kMaxLoadsToStageStores ||
+      work.instructions > cuda::kMaxWorkToStageStores * work.bytes)
+    return;
   for (std::size_t v = 0; v < pass.values.size(); ++v) {
     const Value& value = pass.values[v];
     if (value.kind == Kind::Store && is_dense_before(pass, value, shape.q) &&
@@ -145,27 +147,27 @@ void stage_stores(const Pass& pass, const std::vector<Placement>& placements, Ti
 /// As many rows as a thread's share of shared memory holds. With none in use, short columns keep
 /// the blocks that run together close in memory.
 int64_t count_most_rows(const RowWork& work) {
-  const int64_t rows = work.staged_bytes > 0 ? cuda::knob("LDS", cuda::kLdsBytesPerThread) / work.staged_bytes
-                                             : cuda::knob("MOVE", 160) / std::max<int64_t>(work.bytes, 1);
-  return std::clamp<int64_t>(rows, 1, cuda::knob("BAND", cuda::kMaxBandRows));
+  const int64_t rows = work.staged_bytes > 0 ? cuda::kLdsBytesPerThread / work.staged_bytes
+                                             : cuda::kBandBytes / std::max<int64_t>(work.bytes, 1);
+  return std::clamp<int64_t>(rows, 1, cuda::kMaxBandRows);
 }
 
 /// As many rows as fit in registers, and in a kernel that compiles quickly.
 int count_unrolled_rows(const RowWork& work) {
   const int64_t words = std::max<int64_t>({work.read_words, work.written_words, 1});
-  const int64_t rows = std::min<int64_t>({cuda::knob("ROWS", cuda::kMaxUnrolledRows), cuda::knob("REGS", cuda::kTileRegisters) / words,
-                                          cuda::kMaxBoxWork / work.instructions, count_most_rows(work)});
+  const int64_t rows =
+      std::min<int64_t>({cuda::kMaxUnrolledRows, cuda::kTileRegisters / words,
+                         cuda::kMaxBoxWork / work.instructions, count_most_rows(work)});
   return std::max<int64_t>(rows, 1);
 }
 
 int64_t count_band_rows(const Pass& pass, const TileShape& shape) {
-  const RowWork work(pass, shape);
-  // A long calculation needs more rows to pay for finding the column.
-  const int64_t least = work.staged_bytes == 0 && work.instructions > cuda::knob("HEAVY", 3) * work.bytes ? 32 : 1;
-  return std::max<int64_t>(std::max(count_most_rows(work), least) / shape.unrolled_rows, 1) * shape.unrolled_rows;
+  return std::max<int64_t>(count_most_rows(RowWork(pass, shape)) / shape.unrolled_rows, 1) *
+         shape.unrolled_rows;
 }
 
-TileShape shape_for(const Pass& pass, const std::vector<Placement>& placements, std::size_t q, bool shares_taps) {
+TileShape shape_for(const Pass& pass, const std::vector<Placement>& placements, std::size_t q,
+                    bool shares_taps) {
   TileShape shape{q, 1, {}};
   for (const Value& value : pass.values) {
     shape.uses.push_back({value.has_form() ? route_of(pass, value, q) : TileRoute::Once,
@@ -208,9 +210,8 @@ std::optional<TileCover> cover_for(const Pass& pass, const TileShape& shape, int
   const auto first_write = std::ranges::find_if(pass.values, &Value::writes);
   const int64_t sector_items = kSector / first_write->bytes();
   // A second store might replace what the overlap reads.
-  const bool overlaps =
-      cuda::knob("OVERLAP", 1) && std::ranges::count_if(pass.values, &Value::writes) == 1 &&
-      shape.uses[first_write - pass.values.begin()].route == TileRoute::Staged;
+  const bool overlaps = std::ranges::count_if(pass.values, &Value::writes) == 1 &&
+                        shape.uses[first_write - pass.values.begin()].route == TileRoute::Staged;
   const int64_t overlap = overlaps ? sector_items : 0;
 
   TileCover cover{};
@@ -223,17 +224,20 @@ std::optional<TileCover> cover_for(const Pass& pass, const TileShape& shape, int
     cover.width = cover.p_advance + overlap;
     cover.p_tiles = ceil_div(p_length - overlap, cover.p_advance);
   }
-  const int64_t threads = cuda::knob("THREADS", cuda::kTileThreads);
+  const int64_t threads = cuda::kTileThreads;
   const int64_t most_bands = std::max<int64_t>((threads + threads / 8) / cover.width, 1);
   const int64_t most_rows = count_band_rows(pass, shape);
-  cover.q_tiles = ceil_div(q_length, std::min(most_bands, ck::kMaxTileThreads / cover.width) * most_rows);
+  cover.q_tiles =
+      ceil_div(q_length, std::min(most_bands, ck::kMaxTileThreads / cover.width) * most_rows);
   const int64_t rows = ceil_div(q_length, cover.q_tiles);
   cover.bands = ceil_div(rows, most_rows);
-  cover.band_rows = std::min({round_up(ceil_div(rows, cover.bands), shape.unrolled_rows), most_rows, q_length});
+  cover.band_rows =
+      std::min({round_up(ceil_div(rows, cover.bands), shape.unrolled_rows), most_rows, q_length});
   cover.q_tiles = ceil_div(q_length, cover.rows());
   lay_out_lds(pass, shape, cover);
 
-  const int64_t reach = (ck::kMaxTileReach - kSector) / (cover.rows() + shape.unrolled_rows + kMaxHalo);
+  const int64_t reach =
+      (ck::kMaxTileReach - kSector) / (cover.rows() + shape.unrolled_rows + kMaxHalo);
   const bool is_near = std::ranges::all_of(pass.values, [&](const Value& value) {
     return !value.has_form() || std::abs(value.form.strides[shape.q]) < reach;
   });
@@ -247,7 +251,7 @@ std::optional<TileCover> cover_for(const Pass& pass, const TileShape& shape, int
 double cost_of(const Pass& pass, const TileShape& shape, const TileCover& cover) {
   const std::vector<bool> varies = find_varying(pass, shape);
   const Lengths extents = extents_of(pass, shape.q, cover.width, cover.rows());
-  double of_thread = cuda::kColumnCost, sectors = 0;
+  double of_thread = cuda::kColumnCost, lines_of_tile = 0;
   for (int v = 0; v < std::ssize(pass.values); ++v) {
     const Value& value = pass.values[v];
     const TileShape::Use& use = shape.uses[v];
@@ -256,13 +260,15 @@ double cost_of(const Pass& pass, const TileShape& shape, const TileCover& cover)
     if (value.is_access()) {
       Lengths touched = extents;
       touched[shape.q] += use.halo;
-      sectors += count_granules(value, touched, cuda::knob("GRAN", 128)) * cuda::knob("GRAN", 128) / kSector;
-      const double lines = use.route == TileRoute::Staged ? 2 : lines_of_a_warp(pass, value, shape.q);
+      lines_of_tile += count_granules(value, touched, kLineBytes);
+      const double lines =
+          use.route == TileRoute::Staged ? 2 : lines_of_a_warp(pass, value, shape.q);
       each += cuda::kWarpLineCost * (lines + (cover.bands > 1 ? double{kWarp} / cover.width : 0));
     }
-    of_thread += each * ceil_div(cover.band_rows, shape.unrolled_rows) * (varies[v] ? shape.unrolled_rows + use.halo : 1);
+    of_thread += each * ceil_div(cover.band_rows, shape.unrolled_rows) *
+                 (varies[v] ? shape.unrolled_rows + use.halo : 1);
   }
-  const double of_tile = of_thread * cover.threads() + sectors * kSector * cuda::kSectorByteCost;
+  const double of_tile = of_thread * cover.threads() + lines_of_tile * cuda::kTileLineCost;
   return of_tile * cover.p_tiles / cover.p_length * cover.q_tiles / pass.lengths[shape.q];
 }
 
@@ -273,7 +279,7 @@ struct CostedCover {
 
 std::optional<CostedCover> best_cover(const Pass& pass, const TileShape& shape) {
   std::optional<CostedCover> best;
-  for (int64_t width = cuda::knob("THREADS", cuda::kTileThreads); width >= kWarp; width /= 2) {
+  for (int64_t width = cuda::kTileThreads; width >= kWarp; width /= 2) {
     auto cover = cover_for(pass, shape, width);
     if (!cover) continue;
     const double cost = cost_of(pass, shape, *cover);
@@ -316,7 +322,9 @@ struct Arrangement {
 std::vector<int> find_transposed_axes(const Pass& pass) {
   std::vector<int> axes;
   for (int k = 1; k < std::ssize(pass.lengths); ++k) {
-    const auto runs_along = [&](const Value* access) { return access->form.strides[k] == access->bytes(); };
+    const auto runs_along = [&](const Value* access) {
+      return access->form.strides[k] == access->bytes();
+    };
     if (std::ranges::any_of(pass.main_accesses(), runs_along)) axes.push_back(k);
   }
   return axes;
@@ -328,19 +336,18 @@ std::vector<Arrangement> list_arrangements(const Pass& pass) {
   std::vector<Arrangement> found;
   for (std::size_t q = 1; q < rank; ++q) found.push_back({q});
   for (std::size_t k = 0; k < rank && count_before(pass, k) < kWarp; ++k) {
-    const int64_t inner = std::bit_floor<std::uint64_t>(cuda::knob("THREADS", cuda::kTileThreads) / count_before(pass, k));
+    const int64_t inner = std::bit_floor<std::uint64_t>(cuda::kTileThreads / count_before(pass, k));
     if (pass.lengths[k] >= 2 * inner) found.push_back({k + 1, inner, k});
   }
   // With three layouts, a row is a short stretch of the first axis by one of a second.
   const std::vector<int> transposed = find_transposed_axes(pass);
-  const int64_t inner = cuda::knob("CUBE", 16);
-  if (transposed.size() >= 2 && pass.lengths[0] >= 2 * inner) {
-    const int flip = cuda::knob("FLIP", 0);
-    std::vector order{0, transposed[flip] + 1, transposed[1 - flip] + 1};
+  if (transposed.size() < 2) return found;
+  const int64_t inner = std::max<int64_t>(2 * kSector / pass.main_accesses()[0]->bytes(), 16);
+  if (pass.lengths[0] >= 2 * inner) {
+    std::vector order{0, transposed[0] + 1, transposed[1] + 1};
     for (int k = 1; k <= static_cast<int>(rank); ++k) {
       if (std::ranges::count(order, k) == 0) order.push_back(k);
     }
-    if (cuda::knob("ONLY", 0)) found.clear();
     found.push_back({2, inner, 0, std::move(order)});
   }
   return found;
@@ -395,8 +402,10 @@ std::optional<std::size_t> find_urgent_axis(const TileShape& shape, const Tiling
       if (stride(k) != 0 && extents[k] < pass.lengths[k] && (!next || stride(k) < stride(*next)))
         next = k;
     }
-    const double fetched = count_granules(*access, extents, 2 * kSector) * 2 * kSector / access->bytes();
-    if (!access->writes() && next && *next >= shape.q && fetched > most) urgent = next, most = fetched;
+    const double fetched =
+        count_granules(*access, extents, 2 * kSector) * 2 * kSector / access->bytes();
+    if (!access->writes() && next && *next >= shape.q && fetched > most)
+      urgent = next, most = fetched;
   }
   return urgent;
 }

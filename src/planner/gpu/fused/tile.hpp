@@ -19,7 +19,7 @@ struct TileShape {
   };
 
   std::size_t q;
-  int unrolled_rows;  ///< that a thread takes at once
+  int unrolled_rows;      ///< that a thread takes at once
   std::vector<Use> uses;  ///< for each value
 };
 

@@ -58,7 +58,7 @@ std::vector<Digit> digits_of(const TileShape& shape, const Tiling::Part& part) {
     const auto first = digits.begin() + shape.q, digit = digits.begin() + *urgent + 1;
     int64_t blocks_between = 1;
     for (auto other = first; other != digit; ++other) blocks_between *= other->count;
-    if (blocks_between > cuda::knob("NEAR", 128)) std::rotate(first, digit, digit + 1);
+    if (blocks_between > cuda::kNearBlocks) std::rotate(first, digit, digit + 1);
   }
   digits.erase(std::remove_if(digits.begin() + shape.q, digits.end(),
                               [](const Digit& digit) { return digit.count == 1; }),
@@ -122,7 +122,8 @@ ProgramText text_of(const Pass& pass, const TileShape& shape, const FormOrder& o
   ProgramText text{"gridwise_tile_program.hpp", "ck::GridwiseTileProgram", "ck::kMaxTileThreads"};
   text.argument =
       "ck::TileArgument<" + to_string(order.walks.size()) + ", " + to_string(order.forms.size());
-  text.constants = "kQ = " + to_string(shape.unrolled_rows) + ", kMinBlocks = " + to_string(cuda::knob("BLOCKS", 2));
+  text.constants = "kQ = " + to_string(shape.unrolled_rows) +
+                   ", kMinBlocks = " + to_string(cuda::kResidentTileBlocks);
   text.directions = shape.unrolled_rows > 2 ? 1 : 0;
   text.reads.resize(pass.values.size());
   std::vector<int> loads;
@@ -170,6 +171,10 @@ std::string describe(const Tiling& tiling) {
 }  // namespace
 
 std::optional<Kernel> make_tile_kernel(const Pass& pass, const std::vector<Placement>& placements) {
+  const auto is_of_nothing = [&](const Value& value) {
+    return value.is_access() && limit_of(value, placements) == 0;
+  };
+  if (std::ranges::any_of(pass.values, is_of_nothing)) return {};
   const auto tiling = choose_tiling(pass, placements);
   if (!tiling) return {};
   const TileShape& shape = tiling->shape;
