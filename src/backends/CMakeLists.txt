@@ -27,12 +27,15 @@ set(host_compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
 # No arithmetic step is fused with another. Neither errno nor the exception flags are ever read,
 # which lets selections and square roots vectorise. The rest keeps GCC from turning selections into
-# branches before it does so, and from compiling each loop again for shorter vectors.
-set(block_functions cpu/block_functions.cpp cpu/block_functions_casts.cpp)
+# branches before it does so, from putting them off until it has run out of registers, and from
+# compiling each loop again for shorter vectors.
+set(block_functions cpu/block_functions.cpp cpu/block_functions_casts.cpp
+                    cpu/block_functions_uniform.cpp cpu/link_functions.cpp)
 set(block_options -O2 -ffp-contract=off -fno-math-errno -fno-trapping-math)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND block_options -ftree-vectorize -fvect-cost-model=dynamic -fno-thread-jumps
-                            -fno-tree-pre -fno-tree-sink --param=vect-epilogues-nomask=0)
+                            -fno-tree-pre -fno-tree-sink -fno-tree-ter
+                            --param=vect-epilogues-nomask=0)
 else()
   list(APPEND block_options -Wno-pass-failed -DCK_SILENCES_PASS_FAILED)
 endif()

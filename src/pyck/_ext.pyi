@@ -491,7 +491,13 @@ class Expression:
     def apply(self, operation: str, result_type: str | None, operands: Sequence[int], /) -> int: ...
     def reindex(self, node: int, stage: Stage, fill: int = ..., /) -> int: ...
     def store(
-        self, node: int, type_name: str | None, operand: Operand, stages: list[Stage], /
+        self,
+        node: int,
+        type_name: str | None,
+        operand: Operand,
+        stages: list[Stage],
+        is_new: bool,
+        /,
     ) -> None: ...
 
 # Where a value comes from at run time: these bytes; or the scalar with this number; or, if it is

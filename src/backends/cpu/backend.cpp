@@ -9,6 +9,7 @@
 #include "backends/cpu/block_functions.hpp"
 #include "backends/cpu/caches.hpp"
 #include "backends/cpu/instances.hpp"
+#include "backends/cpu/link_functions.hpp"
 #include "backends/cpu/share_tiles.hpp"
 #include "backends/status.hpp"
 #include "ck/engine/cpu/gridwise_block_program.hpp"
@@ -60,9 +61,13 @@ constexpr auto functions = []<std::size_t... Rows>(std::index_sequence<Rows...>)
 struct Library {
   static auto GetTransfer(int row) { return functions[row].transfer; }
 
+  static auto GetLink(int row) { return find_link_function(row); }
+
   static BlockFunction GetFunction(int number) {
-    return find_block_function(Operation(number >> 16), DataType(number >> 8 & 0xff),
-                               DataType(number & 0xff));
+    const auto op = Operation(number >> 16 & 0xff);
+    const auto operand = DataType(number >> 8 & 0xff), result = DataType(number & 0xff);
+    const BlockFunction quicker = number >> 24 ? find_uniform_function(op, operand) : nullptr;
+    return quicker ? quicker : find_block_function(op, operand, result);
   }
 };
 

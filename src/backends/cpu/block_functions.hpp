@@ -13,4 +13,7 @@ using BlockFunction = void (*)(void* y, const void* a, const void* b, const void
 /// Requires: is_defined(op, operand, result).
 BlockFunction find_block_function(Operation op, DataType operand, DataType result);
 
+/// A quicker function for when the items of `b` are all the same, or null.
+BlockFunction find_uniform_function(Operation op, DataType operand);
+
 }  // namespace pyck::cpu

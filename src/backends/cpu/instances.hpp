@@ -53,7 +53,8 @@ struct Argument {
 /// The instance after the list. It takes no `src` or `dst`.
 inline constexpr std::int32_t kProgramInstance = instances.size();
 
-/// A port's `transfer` is a row of the list, and a step's `function` a `function_number`.
+/// A port's `transfer` is a row of the list. A `function` is a `function_number`, or a row of
+/// `links`.
 struct ProgramArgument {
   const ck::BlockProgram* program;
   char* const* arrays;
@@ -62,8 +63,10 @@ struct ProgramArgument {
   std::int32_t tiles_per_piece;  ///< that a thread takes at once, with no pause for the watch
 };
 
-constexpr std::int32_t function_number(Operation op, DataType operand, DataType result) {
-  return static_cast<int>(op) << 16 | static_cast<int>(operand) << 8 | static_cast<int>(result);
+constexpr std::int32_t function_number(Operation op, DataType operand, DataType result,
+                                       bool last_is_uniform) {
+  return last_is_uniform << 24 | static_cast<int>(op) << 16 | static_cast<int>(operand) << 8 |
+         static_cast<int>(result);
 }
 
 }  // namespace pyck::cpu

@@ -46,10 +46,13 @@ inline constexpr std::int64_t kMinTileItems = 512;
 inline constexpr std::int64_t kBlockBytes = 16 << 10;
 inline constexpr std::int64_t kMaxBlockItems = 1024;
 inline constexpr std::int64_t kPrefetchingBlockItems = 512;  // longer ones prefetch in bursts
-inline constexpr std::int64_t kMinBlockItems = 64;
 inline constexpr std::int64_t kMinRowItems =
     128;  // a shorter row is quicker to copy than to step on
 inline constexpr std::int64_t kMinRowBytes = 512;
+/// Shorter runs of a large output are staged and streamed. Longer ones of new memory are in the
+/// cache already, because the system has just cleared them.
+inline constexpr std::int64_t kLongRunBytes = 8 << 10;
+inline constexpr std::int64_t kLongNewRunBytes = 256;
 inline constexpr std::int64_t kLeadBytes = 256 << 10;  // lines read this far ahead are still cached
 inline constexpr std::int64_t kMaxTilesPerPiece = 4;
 

@@ -22,6 +22,7 @@ struct Array {
   std::uintptr_t address;
   std::vector<std::int64_t> lengths;
   std::vector<std::int64_t> strides;  ///< in bytes
+  bool is_new = false;                ///< allocated for this job, which matters only to its speed
 };
 
 /// Each method that adds a node returns its number. Arrays and scalars are numbered separately, in

@@ -15,7 +15,8 @@ std::vector<Placement> place(const std::vector<Array>& arrays) {
   for (const Array& array : arrays) {
     const bool is_empty = std::ranges::count(array.lengths, 0) > 0;
     const Range range = is_empty ? Range{0, -1} : LinearForm{0, array.strides}.range(array.lengths);
-    placements.push_back({range.low, range.high - range.low + 1, array.address + range.low});
+    placements.push_back(
+        {range.low, range.high - range.low + 1, array.address + range.low, array.is_new});
   }
   return placements;
 }

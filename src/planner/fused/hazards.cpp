@@ -10,7 +10,7 @@ Hazards::Hazards(const Expression& expression, const std::vector<Placement>& pla
     : accesses_(placements.size()) {
   const std::vector<Array>& arrays = expression.arrays();
   for (std::size_t slot = 0; slot < arrays.size(); ++slot) {
-    const auto [shift, offsets, lowest] = placements[slot];
+    const int64_t shift = placements[slot].shift, offsets = placements[slot].offsets;
     spans_.push_back({shift, shift + offsets + info(arrays[slot].type).bytes - 2});
   }
   for (const Expression::Store& store : expression.stores()) outputs_.push_back(store.array);

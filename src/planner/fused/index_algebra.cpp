@@ -165,8 +165,7 @@ int IndexAlgebra::guard(const Index& index, int64_t length) {
   }
   const int value = builder_.add(
       {.kind = Value::Kind::Guard, .type = DataType::Bool, .number = length, .form = index.form});
-  // A guard costs little, so it is not worth the borders that a cut across several axes leaves.
-  if (count_moving(index) == 1) suggest_cut(value, index, {0, length - 1}, true);
+  suggest_cut(value, index, {0, length - 1}, true);
   return value;
 }
 

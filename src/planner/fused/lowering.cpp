@@ -39,6 +39,9 @@ Domain whole_domain(const std::vector<int64_t>& lengths) {
   return domain;
 }
 
+/// Where the box is cut at the borders of a constant pad.
+enum class Guards { Kept, CutAlongOneAxis, CutBetweenLongRuns };
+
 /// The pass for one store over one domain.
 class Lowering {
  public:
@@ -55,21 +58,22 @@ class Lowering {
   }
 
   /// The first remedy of this kind for a value that the pass needs.
-  const Remedy* find_remedy(Remedy::Kind kind, bool of_guards = true) const {
+  const Remedy* find_remedy(Remedy::Kind kind, Guards guards = Guards::Kept) const {
     for (const Remedy& remedy : algebra_.remedies()) {
       const int number = numbers_[remedy.value];
       if (remedy.kind != kind || number < 0) continue;
-      if (of_guards || pass_.values[number].kind != Value::Kind::Guard) return &remedy;
+      const Value& value = pass_.values[number];
+      if (value.kind != Value::Kind::Guard || is_worth_a_cut(value, remedy, guards)) return &remedy;
     }
     return nullptr;
   }
 
   /// The first cut, narrowed to do the work of the others along its axis too, such as those for the
   /// taps of a stencil. Nothing if there is none, or if planning the pieces would not pay.
-  std::optional<Remedy> choose_cut(bool at_guards) const {
+  std::optional<Remedy> choose_cut(Guards guards) const {
     constexpr std::size_t kQuickToPlan = 128;  // values
     constexpr int64_t kQuickToRun = 1024;      // items
-    const Remedy* const first = find_remedy(Remedy::Kind::Cut, at_guards);
+    const Remedy* const first = find_remedy(Remedy::Kind::Cut, guards);
     const bool pays = pass_.values.size() <= kQuickToPlan || pass_.count() >= kQuickToRun;
     if (!first || (!pays && pass_.count_forms() <= kMaxForms)) return {};
     Remedy cut = *first;
@@ -94,6 +98,21 @@ class Lowering {
   Pass take_pass() { return std::move(pass_); }
 
  private:
+  /// A guard that only selects costs little, but pieces that share cache lines each move them all.
+  bool is_worth_a_cut(const Value& guard, const Remedy& cut, Guards guards) const {
+    constexpr int64_t kLongRun = 256, kFewGuards = 4, kWorthTheBorders = 1 << 16;
+    if (guards == Guards::Kept) return false;
+    const bool has_one_axis =
+        std::ranges::count(guard.form.strides, 0) + 1 == std::ssize(pass_.lengths);
+    if (guards == Guards::CutAlongOneAxis) return has_one_axis;
+    const int64_t run = std::accumulate(pass_.lengths.begin(), pass_.lengths.begin() + cut.axis,
+                                        cut.length, std::multiplies());
+    if (!has_one_axis) return run >= kLongRun && pass_.count() >= kWorthTheBorders;
+    return run >= kLongRun || pass_.values.back().kind == Value::Kind::Scatter ||
+           pass_.count_forms() > kMaxForms ||
+           std::ranges::count(pass_.values, Value::Kind::Guard, &Value::kind) > kFewGuards;
+  }
+
   Index offset_in(int slot, const Indices& indices) const {
     Index offset = algebra_.constant(-placements_[slot].shift);
     const Array& array = expression_.arrays()[slot];
@@ -283,7 +302,7 @@ struct Lowered {
 };
 
 struct Cuts {
-  bool at_guards;
+  Guards guards;
   int64_t least_items;  ///< of a piece that is cut
 };
 
@@ -303,7 +322,7 @@ Lowered lower_domain(const Expression& expression, const std::vector<Placement>&
       continue;
     }
     if (cuts == 0) lowered.is_one_to_one = lowering.is_one_to_one();
-    const auto cut = lowering.choose_cut(allowed.at_guards);
+    const auto cut = lowering.choose_cut(allowed.guards);
     if (cut && domain.count() >= allowed.least_items && cuts++ < kMaxCuts) {
       // The middle goes first, since it has the best claim on the cuts that are left.
       const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
@@ -354,7 +373,10 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
                                 " is more than the 4 TiB that one call writes");
   }
   const bool freely = cutting == Cutting::Always || only_moves(expression, store.node);
-  const Cuts cuts{freely, freely ? 0 : kWorthALaunch};
+  const Cuts cuts{cutting == Cutting::Always ? Guards::CutBetweenLongRuns
+                  : freely                   ? Guards::CutAlongOneAxis
+                                             : Guards::Kept,
+                  freely ? 0 : kWorthALaunch};
   Lowered lowered = lower_domain(expression, placements, store, whole, cuts);
   require_one_to_one(array, store, lowered);
 

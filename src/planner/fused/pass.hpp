@@ -116,6 +116,7 @@ struct Placement {
   int64_t shift;          ///< from the caller's address to the lowest
   int64_t offsets;        ///< one more than the highest offset of an item; 0 if there are none
   std::uintptr_t lowest;  ///< when planned: later addresses match it only modulo kMaxAlignment
+  bool is_new;            ///< as in Array
 };
 
 }  // namespace pyck::fused

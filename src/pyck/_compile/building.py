@@ -90,7 +90,10 @@ def build(computation: Computation, endangered: tuple[int, ...] = ()) -> Program
                 group[k] = untyped_items.in_words(store, memory)
 
     device = computation.device or loader.cpu()
-    plans = [lowering.plan_for(device, group, computation.scalar_slots) for group in groups]
+    plans = [
+        lowering.plan_for(device, group, computation.scalar_slots, len(computation.operands))
+        for group in groups
+    ]
     return Program(
         computation=computation,
         guards=computation.operands,

@@ -6,8 +6,13 @@ from pyck._ext import Device, Expression, FusedPlan, Graph, Node, Operand, Step
 from pyck._graph.arithmetic import MIRRORED
 
 
-def plan_for(device: Device, stores: list[Store], scalar_slots: dict[Node, int]) -> FusedPlan:
-    """A scalar node that has no slot is built into the plan."""
+def plan_for(
+    device: Device, stores: list[Store], scalar_slots: dict[Node, int], first_new: int
+) -> FusedPlan:
+    """A scalar node that has no slot is built into the plan.
+
+    The memory from position `first_new` on is allocated by the call.
+    """
     graph = Graph([store.node for store in stores])
     expression = Expression()
     arrays: list[int] = []
@@ -42,7 +47,9 @@ def plan_for(device: Device, stores: list[Store], scalar_slots: dict[Node, int])
 
     for node, position, layout, chain in stores:
         stages = [step.detail for step in chain]
-        expression.store(numbers[node], node.type.engine_type, _aligned(layout), stages)
+        expression.store(
+            numbers[node], node.type.engine_type, _aligned(layout), stages, position >= first_new
+        )
         arrays.append(position)
     return FusedPlan(expression, device, arrays, origins)
 

@@ -5,11 +5,18 @@
 
 namespace ck {
 
-/// Room in a thread's scratch memory for one value of the program.
+/// A chunk is what a chain holds in registers: this many vectors of floats or doubles.
+inline constexpr index_t kChunkVectors = 8;
+inline constexpr index_t kMaxChunkItems = 128;  ///< on any CPU
+
+/// Room in a thread's scratch memory for one value of the program, and for kMaxChunkItems at least.
 struct BlockSlot {
+  /// A slot that spans less than a tile serves each block, or chunk, in turn.
+  enum Span : index_t { Tile, Block, Chunk };
+
   index_t offset = 0;
   index_t item_bytes = 0;
-  bool holds_tile = false;  ///< if not, it holds one block, and serves each block in turn
+  Span span = Tile;
 };
 
 /// Connects a slot to a linear function of the index: a tensor's offsets, an index or a bound.
@@ -41,27 +48,39 @@ struct BlockPort {
   Table<long_index_t> row_starts;  ///< from the lowest offset; empty if the rows follow each other
   index_t transfer = 0;
   TileMoves moves;
-  Table<long_index_t> lines;  ///< of one tile, to prefetch
-  /// If this is not 0, the steps prefetch that many lines for each block, and the transfer none.
-  index_t lines_per_block = 0;
+  bool prefetches = false;    ///< the next tile: as it is used, if it is in place
+  Table<long_index_t> lines;  ///< of one tile, otherwise
+
+  /// If there are any, a Store streams these from its slot, and has no transfer.
+  StagedRuns runs;
+  index_t first_run = 0;  ///< among those of all the ports
+};
+
+/// One link of a chain: see chain_link.hpp.
+struct BlockLink {
+  index_t function;
+  index_t slot;
 };
 
 struct BlockStep {
   enum class Kind {
+    Chain,    ///< `function` is what its last link, a store, becomes in order to stream
     Apply,    ///< `function` of the operands
     Gather,   ///< from `tensor` at operand 0, unless that is outside [0, limit)
-    Scatter,  ///< `result` to `tensor` at operand 0, where operand 1 is true if it is `masked`
+    Scatter,  ///< operand 0 to `tensor` at operand 1, if there is no operand 2 or it is true
   };
 
   Kind kind;
   index_t result = 0;
   index_t operands[3] = {};
+  index_t operand_count = 0;
   index_t function = 0;
   index_t tensor = 0;
   long_index_t limit = 0;
-  bool masked = false;
-  index_t ports_end =
-      0;  ///< the ports before this, from the last step's on, prefetch before it runs
+
+  index_t first_link = 0;
+  index_t link_count = 0;
+  index_t chunk_item_bytes = 0;
 };
 
 /// A slot that holds one value throughout: the caller's scalar `number`, or `number` itself.
@@ -75,13 +94,28 @@ struct BlockConstant {
 struct BlockProgram {
   index_t tiles = 0;
   index_t tile_items = 0;
-  index_t row_items = 0;  ///< divides a tile, and no block crosses the end of a row
+  /// Divides a tile, and no block crosses the end of a row. If it is below kMaxChunkItems, then it
+  /// is the whole tile, and no chain has a port in place.
+  index_t row_items = 0;
+  /// A row's last block also takes what would leave a block of less than kMaxChunkItems.
   index_t block_items = 0;
-  index_t slot_bytes = 0;  ///< of all the slots
+  bool streams = false;  ///< the only step is a chain, whose last link writes to a port in place
+  index_t runs = 0;      ///< of all the ports
+  index_t lines_per_step = 0;  ///< to prefetch, for each kMaxChunkItems items
+  index_t slot_bytes = 0;      ///< of all the slots
   Table<BlockSlot> slots;
   Table<BlockConstant> constants;
   Table<BlockPort> ports;
   Table<BlockStep> steps;
+  Table<BlockLink> links;
 };
+
+/// How many items a slot has room for.
+inline index_t items_in(const BlockProgram& program, BlockSlot::Span span) {
+  const index_t most = span == BlockSlot::Tile    ? program.tile_items
+                       : span == BlockSlot::Block ? program.block_items + kMaxChunkItems
+                                                  : 0;
+  return math::max(math::min(most, program.tile_items), kMaxChunkItems);
+}
 
 }  // namespace ck

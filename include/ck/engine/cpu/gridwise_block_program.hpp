@@ -1,23 +1,26 @@
 // Runs a short program over tensors on the CPU, with no compiler at run time. Tile transfers bring
-// each operand's tile into one dense layout. Each step then runs over a block of the tile, short
-// enough to stay in the first-level cache and long enough to pay for calling it.
+// each operand's tile into one dense layout. Each step then runs over a block of the tile: a chain
+// of float operations, which keeps its values in registers, or a loop for one other operation.
 #pragma once
 
 #include "ck/engine/cpu/block_program.hpp"
-#include "ck/engine/cpu/prefetcher.hpp"
+#include "ck/engine/cpu/chain_link.hpp"
+#include "ck/engine/cpu/streaming_writer.hpp"
 
 namespace ck {
 
-/// `Library` has static `GetTransfer(number)`, which gives the Run of a ThreadwiseTileTransfer, and
-/// `GetFunction(number)`, which gives a `void (*)(void* y, const void* a, b, c, int count)`.
+/// `Library` has static `GetTransfer(number)`, which gives the Run of a ThreadwiseTileTransfer;
+/// `GetLink(number)`, which gives a ChainLink::Function; and `GetFunction(number)`, which gives a
+/// `void (*)(void* y, const void* a, b, c, int count)`.
 template <typename Library>
 class GridwiseBlockProgram {
  public:
   static constexpr index_t kScalarBytes = 16;
 
   static long_index_t GetScratchBytes(const BlockProgram& program) {
-    return program.slot_bytes + program.slots.size * sizeof(char*) +
-           program.ports.size * sizeof(PortState) + program.steps.size * sizeof(Function);
+    return WriterBytes(program) + program.slot_bytes + program.slots.size * sizeof(SlotPlace) +
+           program.ports.size * sizeof(PortState) + program.links.size * sizeof(ChainLink) +
+           program.steps.size * sizeof(Function);
   }
 
   /// One thread's part; `next_tiles` is as for GridwiseCacheTile. `tensors` are lowest addresses,
@@ -25,11 +28,13 @@ class GridwiseBlockProgram {
   template <typename NextTiles>
   static void Run(const BlockProgram& program, char* const* tensors, const void* scalars,
                   char* scratch, NextTiles next_tiles) {
-    GridwiseBlockProgram thread(program, tensors, scratch);
+    GridwiseBlockProgram thread(program, tensors, scratch + WriterBytes(program));
+    StreamingWriter writer(program.runs, scratch);
     thread.SetConstants(static_cast<const char*>(scalars));
     for (index_t begin = 0, end = 0; next_tiles(begin, end);) {
-      for (index_t tile = begin; tile < end; ++tile) thread.RunTile(tile);
+      for (index_t tile = begin; tile < end; ++tile) thread.RunTile(tile, writer);
     }
+    if (program.streams || program.runs > 0) writer.Finish();
   }
 
  private:
@@ -39,18 +44,33 @@ class GridwiseBlockProgram {
     long_index_t lowest;  // of the tile that the slot holds
     bool holds_tile;
     bool is_whole;          // no item of it is outside the limit
-    Prefetcher ahead = {};  // of the next tile, between the steps
+    Prefetcher ahead = {};  // what is left of the next tile
   };
+
+  static constexpr index_t kLine = platform::kCacheLineBytes;
+
+  /// With the line before the first slot that the writer may read.
+  static long_index_t WriterBytes(const BlockProgram& program) {
+    return math::integer_least_multiple(StreamingWriter::GetScratchBytes(program.runs),
+                                        long_index_t{kLine}) +
+           kLine;
+  }
 
   GridwiseBlockProgram(const BlockProgram& program, char* const* tensors, char* scratch)
       : program_(program),
         tensors_(tensors),
-        slots_(reinterpret_cast<char**>(scratch + program.slot_bytes)),
-        states_(reinterpret_cast<PortState*>(slots_ + program.slots.size)),
-        functions_(reinterpret_cast<Function*>(states_ + program.ports.size)),
+        places_(reinterpret_cast<SlotPlace*>(scratch + program.slot_bytes)),
+        states_(reinterpret_cast<PortState*>(places_ + program.slots.size)),
+        links_(reinterpret_cast<ChainLink*>(states_ + program.ports.size)),
+        functions_(reinterpret_cast<Function*>(links_ + program.links.size)),
         scratch_(scratch) {
-    for (index_t s = 0; s < program.slots.size; ++s) slots_[s] = scratch + program.slots[s].offset;
+    for (index_t s = 0; s < program.slots.size; ++s)
+      places_[s] = {scratch + program.slots[s].offset, 0};
     for (index_t p = 0; p < program.ports.size; ++p) states_[p] = {};
+    for (index_t k = 0; k < program.links.size; ++k) {
+      const auto [function, slot] = program.links[k];
+      links_[k] = {Library::GetLink(function), places_ + slot, program.slots[slot].span};
+    }
     for (index_t s = 0; s < program.steps.size; ++s) {
       const BlockStep& step = program.steps[s];
       if (step.kind == BlockStep::Kind::Apply) functions_[s] = Library::GetFunction(step.function);
@@ -67,10 +87,10 @@ class GridwiseBlockProgram {
   void SetConstants(const char* scalars) {
     for (const BlockConstant& constant : program_.constants) {
       const BlockSlot& slot = program_.slots[constant.slot];
-      const index_t count = slot.holds_tile ? program_.tile_items : program_.block_items;
+      const index_t count = items_in(program_, slot.span);
       const void* value = &constant.number;
       if (constant.is_scalar) value = scalars + constant.number * kScalarBytes;
-      WithItemBytes(slot.item_bytes, [&, to = slots_[constant.slot]](auto bytes) {
+      WithItemBytes(slot.item_bytes, [&, to = places_[constant.slot].items](auto bytes) {
         const auto item = platform::load<platform::bits_t<bytes>>(value);
         for (index_t i = 0; i < count; ++i) platform::store(to + i * bytes, item);
       });
@@ -81,35 +101,40 @@ class GridwiseBlockProgram {
     return port.lowest + port.tiles(tile)[Number<0>{}];
   }
 
-  Prefetcher LookAhead(const BlockPort& port, index_t tile, bool in_steps = false) const {
-    if (port.lines.size == 0 || (port.lines_per_block != 0) != in_steps ||
-        tile + 1 == program_.tiles)
-      return {};
-    const long_index_t lowest = LowestOf(port, tile + 1);
-    return math::is_within(lowest, port.limit)
-               ? Prefetcher(tensors_[port.tensor] + lowest, port.lines)
-               : Prefetcher();
+  /// From a tile to the next, or 0 if that is not to be prefetched.
+  long_index_t StepAhead(const BlockPort& port, index_t tile, long_index_t lowest) const {
+    if (!port.prefetches || tile + 1 == program_.tiles) return 0;
+    const long_index_t next = LowestOf(port, tile + 1);
+    return math::is_within(next, port.limit) ? next - lowest : 0;
   }
 
-  void RunTile(index_t tile) {
-    for (index_t p = 0; p < program_.ports.size; ++p) {
-      Open(program_.ports[p], states_[p], tile);
-      states_[p].ahead = LookAhead(program_.ports[p], tile, true);
-    }
+  Prefetcher LookAhead(const BlockPort& port, index_t tile, long_index_t lowest) const {
+    const long_index_t step = StepAhead(port, tile, lowest);
+    return step ? Prefetcher(tensors_[port.tensor] + lowest + step, port.lines) : Prefetcher();
+  }
+
+  void RunTile(index_t tile, StreamingWriter& writer) {
+    for (index_t p = 0; p < program_.ports.size; ++p) Open(program_.ports[p], states_[p], tile);
+    prefetching_ = program_.lines_per_step > 0 ? 0 : program_.ports.size;
     for (index_t row = 0, first = 0; first < program_.tile_items; ++row) {
       if (program_.row_items < program_.tile_items) PointAtRow(row);
       for (const index_t end = first + program_.row_items; first < end;) {
-        const index_t count = math::min(program_.block_items, end - first);
-        RunBlock(first, count);
+        const bool is_last = end - first < program_.block_items + kMaxChunkItems;
+        const index_t count = is_last ? end - first : program_.block_items;
+        for (index_t s = 0; s < program_.steps.size; ++s) RunStep(s, first, count);
         first += count;
       }
     }
     for (index_t p = 0; p < program_.ports.size; ++p) {
       const BlockPort& port = program_.ports[p];
       if (port.kind != BlockPort::Kind::Store || port.in_place) continue;
-      Library::GetTransfer(port.transfer)(port.moves, slots_[port.slot],
-                                          tensors_[port.tensor] + states_[p].lowest,
-                                          LookAhead(port, tile));
+      char *const slot = places_[port.slot].items, *const to =
+                                                       tensors_[port.tensor] + states_[p].lowest;
+      if (port.runs.starts.size > 0) {
+        writer.Write(port.first_run, port.runs, slot, to, {});
+      } else {
+        Library::GetTransfer(port.transfer)(port.moves, slot, to, states_[p].ahead);
+      }
     }
   }
 
@@ -118,21 +143,15 @@ class GridwiseBlockProgram {
     for (index_t p = 0; p < program_.ports.size; ++p) {
       const BlockPort& port = program_.ports[p];
       if (port.row_starts.size == 0 || !states_[p].is_whole) continue;
-      const long_index_t before =
-          long_index_t{row} * program_.row_items * program_.slots[port.slot].item_bytes;
+      const BlockSlot& slot = program_.slots[port.slot];
+      const long_index_t before = slot.span == BlockSlot::Tile
+                                      ? long_index_t{row} * program_.row_items * slot.item_bytes
+                                      : 0;
       // As an integer, since it may lie outside the tensor until the row's place is added.
-      slots_[port.slot] = reinterpret_cast<char*>(
+      places_[port.slot].items = reinterpret_cast<char*>(
           reinterpret_cast<uintptr_t>(tensors_[port.tensor] + states_[p].lowest +
                                       port.row_starts[row]) -
           before);
-    }
-  }
-
-  void RunBlock(index_t first, index_t count) {
-    for (index_t s = 0, p = 0; s < program_.steps.size; ++s) {
-      for (; p < program_.steps[s].ports_end; ++p)
-        states_[p].ahead.Advance(program_.ports[p].lines_per_block);
-      RunStep(s, first, count);
     }
   }
 
@@ -144,15 +163,16 @@ class GridwiseBlockProgram {
     const bool was_whole = state.is_whole;
     state = {lowest, true, is_whole};
 
-    char*& slot = slots_[port.slot];
-    if (port.in_place) {
-      slot =
-          is_whole ? tensors_[port.tensor] + lowest : scratch_ + program_.slots[port.slot].offset;
-      if (is_whole) return;
+    if (port.in_place && is_whole) {
+      places_[port.slot] = {tensors_[port.tensor] + lowest, StepAhead(port, tile, lowest)};
+      return;
     }
+    char* const slot = scratch_ + program_.slots[port.slot].offset;
+    if (port.in_place) places_[port.slot] = {slot, 0};
+    state.ahead = LookAhead(port, tile, lowest);
     if (port.kind == BlockPort::Kind::Load && is_whole) {
-      Library::GetTransfer(port.transfer)(port.moves, tensors_[port.tensor] + lowest, slot,
-                                          LookAhead(port, tile));
+      state.ahead = Library::GetTransfer(port.transfer)(port.moves, tensors_[port.tensor] + lowest,
+                                                        slot, state.ahead);
     } else if (port.kind == BlockPort::Kind::Load) {
       Gather(slot, program_.slots[port.slot].item_bytes, tensors_[port.tensor], port.limit, lowest,
              port.offsets.data, program_.tile_items);
@@ -189,38 +209,101 @@ class GridwiseBlockProgram {
     });
   }
 
-  void RunStep(index_t number, index_t first, index_t count) const {
+  /// Memory would idle while the steps compute, so they ask for the ports' next tiles in turn.
+  void Prefetch(index_t items) {
+    for (; prefetching_ < program_.ports.size; ++prefetching_) {
+      Prefetcher& ahead = states_[prefetching_].ahead;
+      if (!ahead.IsDone())
+        return ahead.Advance((program_.lines_per_step * items - 1) / kMaxChunkItems + 1);
+    }
+  }
+
+  void RunStep(index_t number, index_t first, index_t count) {
     const BlockStep& step = program_.steps[number];
+    if (step.kind == BlockStep::Kind::Chain) return RunChain(step, first, count);
+
+    Prefetch(count);
     auto block_of = [&](index_t s) {
       const BlockSlot& slot = program_.slots[s];
-      return slots_[s] + (slot.holds_tile ? first * slot.item_bytes : 0);
+      char* const items =
+          places_[s].items + (slot.span == BlockSlot::Tile ? first * slot.item_bytes : 0);
+      if (const long_index_t ahead = places_[s].ahead) {
+        for (index_t line = 0; line < count * slot.item_bytes; line += kLine)
+          platform::prefetch_to_read(items + ahead + line);
+      }
+      return items;
     };
-    char* const result = block_of(step.result);
-    const char* const a = block_of(step.operands[0]);
-    const char* const b = block_of(step.operands[1]);
+    const char* blocks[3] = {};
+    for (index_t k = 0; k < step.operand_count; ++k) blocks[k] = block_of(step.operands[k]);
+    const char *const a = blocks[0], *const b = blocks[1], *const c = blocks[2];
     if (step.kind == BlockStep::Kind::Apply) {
-      return functions_[number](result, a, b, block_of(step.operands[2]), count);
+      return functions_[number](block_of(step.result), a, b, c, count);
     }
 
-    const auto* const offsets = reinterpret_cast<const long_index_t*>(a);
     const index_t item_bytes = program_.slots[step.result].item_bytes;
     char* const tensor = tensors_[step.tensor];
     if (step.kind == BlockStep::Kind::Gather) {
-      return Gather(result, item_bytes, tensor, step.limit, 0, offsets, count);
+      return Gather(block_of(step.result), item_bytes, tensor, step.limit, 0,
+                    reinterpret_cast<const long_index_t*>(a), count);
     }
-    WithItemBytes(item_bytes, [&, masked = step.masked](auto bytes) {
+    WithItemBytes(item_bytes, [=, offsets = reinterpret_cast<const long_index_t*>(b)](auto bytes) {
       for (index_t i = 0; i < count; ++i) {
-        if (!masked || b[i]) platform::copy_bytes(tensor + offsets[i], result + i * bytes, bytes);
+        if (!c || c[i]) platform::copy_bytes(tensor + offsets[i], a + i * bytes, bytes);
       }
     });
   }
 
+  void RunChain(const BlockStep& step, index_t first, index_t count) {
+    ChainLink* const chain = links_ + step.first_link;
+    ChainLink& store = chain[step.link_count - 1];
+    const index_t item_bytes =
+        program_.slots[program_.links[step.first_link + step.link_count - 1].slot].item_bytes;
+    const index_t chunk =
+        kChunkVectors * platform::kSimdBytes >> (step.chunk_item_bytes == 4 ? 2 : 3);
+    const auto run = [&](index_t at) {
+      Prefetch(chunk);
+      chain->Start({first + at, at, 0});
+    };
+    const auto result_at = [&](index_t at) {
+      return store.place->items + long_index_t{first + at} * item_bytes;
+    };
+    const auto overwrites_an_operand = [&] {
+      for (const ChainLink* link = chain; link != &store; ++link) {
+        if (link->place->items == store.place->items) return true;
+      }
+      return false;
+    };
+
+    run(0);
+    index_t at = chunk;
+    if (program_.streams && !overwrites_an_operand()) {
+      at -= reinterpret_cast<uintptr_t>(result_at(at)) % kLine / item_bytes;
+      const auto ordinary = std::exchange(store.function, Library::GetLink(step.function));
+      for (; at + chunk <= count; at += chunk) run(at);
+      store.function = ordinary;
+    }
+    for (; prefetching_ < program_.ports.size && at + chunk <= count; at += chunk) run(at);
+    for (const index_t last = count - chunk; at <= last; at += chunk)
+      chain->Start({first + at, at, 0});
+    if (at >= count) return;
+
+    // The last chunk is pulled back. What it computes again is wrong if the operands are gone.
+    const index_t last = count - chunk;
+    if (!overwrites_an_operand()) return run(last);
+    char kept[kChunkVectors * platform::kSimdBytes];
+    platform::copy_bytes(kept, result_at(last), (at - last) * item_bytes);
+    run(last);
+    platform::copy_bytes(result_at(last), kept, (at - last) * item_bytes);
+  }
+
   const BlockProgram& program_;
   char* const* const tensors_;
-  char** const slots_;
+  SlotPlace* const places_;
   PortState* const states_;
+  ChainLink* const links_;
   Function* const functions_;
   char* const scratch_;
+  index_t prefetching_ = 0;  // the first port that may have lines left
 };
 
 }  // namespace ck

@@ -30,6 +30,8 @@ class Prefetcher {
     next_ = stop;
   }
 
+  bool IsDone() const { return next_ == end_; }
+
  private:
   const char* base_ = nullptr;
   const long_index_t* next_ = nullptr;

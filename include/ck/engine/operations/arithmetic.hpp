@@ -11,6 +11,44 @@ struct Division {
   T quotient, remainder;
 };
 
+/// Divides integers of up to 4 bytes by way of floats with twice the bits, which a CPU has vectors
+/// of. Items that share a divisor share its reciprocal.
+template <typename T>
+class Reciprocal {
+ public:
+  CK_HOST_DEVICE explicit Reciprocal(T divisor)
+      : divisor_(divisor),
+        inverse_(divisor == 0 ? 0 : platform::divide(Float{1}, static_cast<Float>(divisor))) {}
+
+  /// As divide_rounding_down.
+  CK_HOST_DEVICE Division<T> Divide(T a) const {
+    // Half a step keeps the product clear of whole numbers, by more than its rounding errors.
+    const Float nudged = Widen(a) + platform::copysign(Float{0.5}, inverse_);
+    const Float whole = platform::floor(nudged * inverse_);
+    // Only a quotient of 2^31 or more does not fit in an int, and it wraps.
+    const bool wraps = sizeof(T) == 4 && whole >= Float{2147483648.0};
+    const auto quotient =
+        static_cast<unsigned>(static_cast<int>(whole - (wraps ? Float{4294967296.0} : Float{0})));
+    const unsigned remainder =
+        static_cast<unsigned>(a) - quotient * static_cast<unsigned>(divisor_);
+    return {static_cast<T>(quotient), static_cast<T>(divisor_ == 0 ? 0 : remainder)};
+  }
+
+ private:
+  using Float = conditional_t<sizeof(T) <= 2, float, double>;
+
+  CK_HOST_DEVICE static Float Widen(T a) {
+    if constexpr (sizeof(T) <= 2) {
+      return platform::small_integer_to_float(a);
+    } else {
+      return a;
+    }
+  }
+
+  T divisor_;
+  Float inverse_;
+};
+
 /// Python's divmod: the quotient rounds down, and the remainder has the sign of b. Dividing an
 /// integer by 0 gives 0 for both.
 template <typename T>
@@ -26,24 +64,8 @@ CK_HOST_DEVICE Division<T> divide_rounding_down(T a, T b) {
             rest == 0 ? platform::copysign(T{0}, b)
             : went_up ? rest + b
                       : rest};
-  } else if constexpr (sizeof(T) <= 2 && platform::kIsGpu) {
-    // Half a step keeps the product clear of whole numbers, by more than its rounding errors.
-    // Items that share b then share its reciprocal.
-    const float reciprocal = b == 0 ? 0 : platform::divide(1.0f, static_cast<float>(b));
-    const float nudged = platform::small_integer_to_float(a) + platform::copysign(0.5f, reciprocal);
-    const int quotient = static_cast<int>(platform::floor(nudged * reciprocal));
-    return {static_cast<T>(quotient), static_cast<T>(b == 0 ? 0 : a - quotient * b)};
-  } else if constexpr (sizeof(T) <= 4 && !platform::kIsGpu) {
-    // A CPU divides vectors only of floats. With twice the bits, no quotient rounds up to a whole
-    // number, so its floor is exact.
-    using Float = conditional_t<sizeof(T) <= 2, float, double>;
-    const Float whole = platform::floor(static_cast<Float>(a) / static_cast<Float>(b == 0 ? 1 : b));
-    // Only a quotient of 2^31 or more does not fit in an int, and it wraps.
-    const bool wraps = sizeof(T) == 4 && whole >= Float{2147483648.0};
-    const auto quotient =
-        static_cast<unsigned>(static_cast<int>(whole - (wraps ? Float{4294967296.0} : Float{0})));
-    const unsigned remainder = static_cast<unsigned>(a) - quotient * static_cast<unsigned>(b);
-    return {static_cast<T>(b == 0 ? 0 : quotient), static_cast<T>(b == 0 ? 0 : remainder)};
+  } else if constexpr (sizeof(T) <= (platform::kIsGpu ? 2 : 4)) {
+    return Reciprocal<T>(b).Divide(a);
   } else {
     if (b == 0) return {0, 0};
     if constexpr (is_signed_integer<T>) {

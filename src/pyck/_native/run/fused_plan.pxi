@@ -13,6 +13,7 @@ cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
         uintptr_t address
         vector[int64_t] lengths
         vector[int64_t] strides
+        bint is_new
 
     cdef cppclass CppNode "pyck::fused::Expression::Node":
         bint is_scalar
@@ -103,13 +104,14 @@ cdef class Expression:
         fill_stage(converted, stage)
         return self.expression.reindex(node, converted, fill)
 
-    def store(self, int node, str type_name, Operand operand not None, stages):
+    def store(self, int node, str type_name, Operand operand not None, stages, bint is_new):
         cdef vector[DynamicStage] converted
         cdef CppArray array
         for stage in stages:
             converted.resize(converted.size() + 1)
             fill_stage(converted.back(), stage)
         fill_array(array, type_name, operand)
+        array.is_new = is_new
         self.expression.store(node, array, converted)
 
 

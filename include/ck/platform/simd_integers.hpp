@@ -1,0 +1,61 @@
+// Changes to the width of a CPU vector's integers, which compilers do not find for themselves.
+#pragma once
+
+#include "ck/platform/simd.hpp"
+
+namespace ck::platform {
+
+/// A whole vector of Y, from as many narrower X at `address`. Both are integers.
+template <typename Y, typename X>
+simd_t<kSimdBytes, Y> load_extended(const void* address) {
+  using Result = simd_t<kSimdBytes, Y>;
+  constexpr index_t kBytes = kSimdBytes / sizeof(Y) * sizeof(X);
+#if defined(__SSE4_1__)
+  const auto narrow = [&] {
+    if constexpr (kBytes >= 16) {
+      return load<simd_t<kBytes, long long>>(address);
+    } else {
+      return _mm_cvtsi64_si128(load<detail::simd_item_t<kBytes>>(address));
+    }
+  }();
+#if defined(__AVX512BW__)  // The masked forms: see convert_halves.
+#define CK_EXTEND(name) Result(_mm512_maskz_##name(~0u >> (32 - kSimdBytes / sizeof(Y)), narrow))
+#elif defined(__AVX2__)
+#define CK_EXTEND(name) Result(_mm256_##name(narrow))
+#else
+#define CK_EXTEND(name) Result(_mm_##name(narrow))
+#endif
+  constexpr bool kSigned = std::is_signed_v<X>;
+  if constexpr (sizeof(Y) == 2) {
+    return kSigned ? CK_EXTEND(cvtepi8_epi16) : CK_EXTEND(cvtepu8_epi16);
+  } else if constexpr (sizeof(Y) == 8) {
+    static_assert(sizeof(X) == 1);
+    return kSigned ? CK_EXTEND(cvtepi8_epi64) : CK_EXTEND(cvtepu8_epi64);
+  } else if constexpr (sizeof(X) == 1) {
+    return kSigned ? CK_EXTEND(cvtepi8_epi32) : CK_EXTEND(cvtepu8_epi32);
+  } else {
+    return kSigned ? CK_EXTEND(cvtepi16_epi32) : CK_EXTEND(cvtepu16_epi32);
+  }
+#undef CK_EXTEND
+#else
+  simd_t<kBytes, X> narrow;
+  __builtin_memcpy(&narrow, address, kBytes);
+  return __builtin_convertvector(narrow, Result);
+#endif
+}
+
+/// The high 16 bits of each item of a, and then of b.
+inline simd_t<kSimdBytes> high_halves(simd_t<kSimdBytes, uint32_t> a,
+                                      simd_t<kSimdBytes, uint32_t> b) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  const __m256i lanes = _mm256_packus_epi32(__m256i(a >> 16), __m256i(b >> 16));
+  return simd_t<32>(_mm256_permute4x64_epi64(lanes, 0b11'01'10'00));
+#else
+  using Halves = simd_t<kSimdBytes, uint16_t>;
+  return [&]<size_t... Is>(std::index_sequence<Is...>) {
+    return simd_t<kSimdBytes>(__builtin_shufflevector(Halves(a), Halves(b), 2 * Is + 1 ...));
+  }(std::make_index_sequence<kSimdBytes / 2>{});
+#endif
+}
+
+}  // namespace ck::platform
