@@ -45,7 +45,7 @@ def test_a_move_runs_without_computed_offsets(best_backend, name):
     x = random_array(shape, "u4")
     view = move(pyck.view(put(best_backend, x)))
     assert_same_bits(fetch(view.evaluate()), move(x))
-    assert "is read item by item" not in pyck.explain(view)
+    assert "is read at computed offsets" not in pyck.explain(view)
     assert_same_bits(fetch((view * 3 + 1).evaluate()), move(x) * 3 + 1)
 
 

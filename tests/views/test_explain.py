@@ -86,7 +86,7 @@ X = np.ones((64, 48), np.float32)
 @pytest.mark.parametrize(
     ("function", "options", "cause"),
     [
-        (lambda x: x[:61, :47].T.reshape(61, 47) * x[:61, :1], {}, "x is read item by item"),
+        (lambda x: x[:61, :47].T.reshape(61, 47) * x[:61, :1], {}, "x is read at computed offsets"),
         (np.tan, {}, "tan of float32 runs item by item"),
         (lambda x: x * np.exp(x[:, :1]), {}, "exp is computed 48 times"),
         (lambda x: x[::-1], {"out": X}, "result goes through a temporary"),

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "planner/cpu/formulas.hpp"
 #include "planner/cpu/moves.hpp"
 #include "planner/cpu/steps.hpp"
 #include "planner/cpu/tuning.hpp"
@@ -22,20 +23,17 @@ class ProgramBuilder {
                  const pyck_machine& machine, TableStore& tables)
       : pass_(pass),
         tile_(tile),
+        formulas_(extract_formulas(pass_, tile, tables)),
         placements_(placements),
         machine_(machine),
-        prefetches_(pass.work() > machine.core_cache_bytes),
         in_rows_(gains_from_rows()),
-        steps_(make_steps(pass, placements, find_uniform_loads())),
+        steps_(make_steps(pass_, placements, formulas_, find_uniform_loads())),
         tables_(tables) {}
 
   ck::BlockProgram build() {
     ck::BlockProgram program;
     program.tile_items = count_of(tile_);
-    if (!std::in_range<ck::index_t>(pass_.count() / program.tile_items)) {
-      throw std::invalid_argument("shape " + as_tuple(pass_.lengths) +
-                                  " is too large for one call: evaluate it in slices");
-    }
+    program.tile_columns = tile_.empty() ? 1 : tile_[0];
     program.tiles = pass_.count() / program.tile_items;
     program.row_items = in_rows_ ? tile_[0] : program.tile_items;
     program.block_items = choose_block(program.row_items);
@@ -47,7 +45,7 @@ class ProgramBuilder {
       const Value& value = pass_.values[v];
       if (value.has_form()) {
         ports.push_back(make_port(v));
-      } else if (value.operands.empty()) {
+      } else if (value.is_constant()) {
         const bool is_scalar = value.kind == Kind::Scalar;
         constants.push_back({v, is_scalar, is_scalar ? value.slot : value.number});
       }
@@ -103,16 +101,18 @@ class ProgramBuilder {
     return found;
   }
 
+  bool outgrows_core() const { return pass_.work() > machine_.core_cache_bytes; }
+  bool outgrows_caches() const { return pass_.work() > machine_.shared_cache_bytes / 2; }
+
   bool is_one_chain() const { return steps_.steps.size() == 1 && !steps_.links.empty(); }
 
   int64_t widest_item() const { return std::ranges::max(pass_.values, {}, &Value::bytes).bytes(); }
 
   int64_t choose_block(int64_t row_items) const {
     if (is_one_chain()) return row_items;
-    const int64_t fitting = kBlockBytes / (widest_item() * std::max(steps_.blocks, 1));
-    return std::clamp<int64_t>(fitting / ck::kMaxChunkItems * ck::kMaxChunkItems,
-                               ck::kMaxChunkItems,
-                               prefetches_ ? kPrefetchingBlockItems : kMaxBlockItems);
+    const int64_t bytes = std::min(kBlocksBytes / std::max(steps_.blocks, 1),
+                                   outgrows_caches() ? kPrefetchingBlockBytes : kMaxBlockBytes);
+    return std::max<int64_t>(bytes / widest_item() / ck::kMaxChunkItems, 1) * ck::kMaxChunkItems;
   }
 
   void place_slots(ck::BlockProgram& program) const {
@@ -188,8 +188,9 @@ class ProgramBuilder {
   /// be an input too, so nothing may be read after an earlier write has replaced it.
   bool is_safe_in_place(int v) const {
     const auto& values = pass_.values;
+    const auto stored = [&]() -> const Value& { return values[values[v].operands[0]]; };
     if (std::ranges::count_if(values, &Value::writes) == 1)
-      return !values[v].writes() || !values[values[v].operands[0]].operands.empty();
+      return !values[v].writes() || !(stored().is_constant() || stored().has_form());
     return std::ranges::none_of(values, [&](const Value& other) {
       return other.kind == Kind::Scatter ||
              (other.kind == Kind::Store && (&other == &values[v] || other.operands[0] == v));
@@ -238,7 +239,8 @@ class ProgramBuilder {
     const bool stays_cached =
         4 * pass_.count_distinct(access.form) * access.bytes() <= machine_.core_cache_bytes;
     port.in_place = is_one_item || works_in_place(v);
-    port.prefetches = prefetches_ && !is_one_item && !stays_cached && !is_led(access);
+    port.prefetches = (port.in_place ? outgrows_caches() : outgrows_core()) && !is_one_item &&
+                      !stays_cached && !is_led(access);
     if (port.in_place && in_rows_ && !is_dense(access, tile_.size())) {
       port.row_starts =
           tables_.keep(offsets_of({layout.axes.begin() + 1, layout.axes.end()}, &Axis::src));
@@ -256,11 +258,11 @@ class ProgramBuilder {
     port.transfer = plan_moves(simplify(copy).axes, port.moves, tables_);
   }
 
-  const Pass& pass_;
+  Pass pass_;
   const Extents& tile_;
+  const std::vector<ck::Table<ck::IndexTerm>> formulas_;
   const std::vector<Placement>& placements_;
   const pyck_machine& machine_;
-  const bool prefetches_;
   const bool in_rows_;
   const Steps steps_;
   TableStore& tables_;
@@ -281,6 +283,10 @@ Layout against_dense(const Value& value, const std::vector<int64_t>& lengths) {
 ck::BlockProgram make_program(const Pass& pass, const Extents& tile,
                               const std::vector<Placement>& placements, const pyck_machine& machine,
                               TableStore& tables) {
+  if (!std::in_range<ck::index_t>(pass.count() / count_of(tile))) {
+    throw std::invalid_argument("shape " + as_tuple(pass.lengths) +
+                                " is too large for one call: evaluate it in slices");
+  }
   return ProgramBuilder(pass, tile, placements, machine, tables).build();
 }
 

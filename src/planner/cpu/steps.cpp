@@ -16,15 +16,15 @@ constexpr int kNothing = -1;
 constexpr DataType kFloat32 = DataType::Float32;
 constexpr int kLongChain = 48;  // links; see chain_links.hpp
 
-bool is_constant(const Value& value) { return value.operands.empty() && !value.has_form(); }
-
 /// Writes the steps in the order of the values. What has a link goes into a chain, whose chunk
 /// holds one value at a time. A value is put in its slot only when something will read it there.
 class StepWriter {
  public:
   StepWriter(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
+             const std::vector<ck::Table<ck::IndexTerm>>& formulas,
              const std::vector<bool>& is_uniform)
-      : is_uniform_(is_uniform),
+      : formulas_(formulas),
+        is_uniform_(is_uniform),
         values_(pass.values),
         placements_(placements),
         states_(values_.size()) {
@@ -55,7 +55,7 @@ class StepWriter {
 
   void write(int v) {
     const Value& value = values_[v];
-    if (value.operands.empty()) {
+    if (value.is_constant() || (value.has_form() && !value.writes())) {
       states_[v].is_in_slot = true;
     } else if (value.kind == Value::Kind::Store) {
       put_in_slot(value.operands[0]);
@@ -126,14 +126,13 @@ class StepWriter {
 
     ck::BlockStep step{.kind = ck::BlockStep::Kind::Apply, .result = v, .tensor = value.slot};
     std::ranges::copy(operands, step.operands);
-    if (value.kind == Value::Kind::Scatter) {
-      step.kind = ck::BlockStep::Kind::Scatter;
-    } else if (value.kind == Value::Kind::Gather) {
-      step.kind = ck::BlockStep::Kind::Gather;
-      step.limit = placements_[value.slot].offsets;
-    } else {
+    if (value.kind == Value::Kind::Apply) {
       step.function = function_number(value.op, values_[operands.back()].type, value.type,
                                       is_uniform(operands.back()));
+    } else {
+      step.kind = value.writes() ? ck::BlockStep::Kind::Scatter : ck::BlockStep::Kind::Gather;
+      step.limit = placements_[value.slot].offsets;
+      if (value.number > 0) step.formula = formulas_[value.number - 1];
     }
     step.operand_count = operands.size();
     result_.steps.push_back(step);
@@ -148,7 +147,7 @@ class StepWriter {
   /// The slot from which a link reads a value.
   int slot_of(int v) const { return states_[v].is_in_slot ? v : values_[v].operands[0]; }
 
-  bool is_uniform(int v) const { return is_constant(values_[v]) || is_uniform_[v]; }
+  bool is_uniform(int v) const { return values_[v].is_constant() || is_uniform_[v]; }
 
   Link reading(Link link, int v) const {
     link.items = values_[slot_of(v)].type;
@@ -222,7 +221,7 @@ class StepWriter {
     const State& state = states_[v];
     if (is_uniform_[v] && !state.is_looped_over && !state.is_read_whole) return Span::Chunk;
     if (values_[v].has_form() && !values_[v].writes()) return Span::Tile;
-    if (is_constant(values_[v])) return state.is_looped_over ? Span::Block : Span::Chunk;
+    if (values_[v].is_constant()) return state.is_looped_over ? Span::Block : Span::Chunk;
     return state.first_step == state.last_step ? Span::Chunk : Span::Block;
   }
 
@@ -240,7 +239,7 @@ class StepWriter {
     for (int v = 0; v < std::ssize(values_); ++v) {
       if (slots[v].span == Span::Tile || values_[v].has_form() || states_[v].first_step == kNothing)
         continue;
-      if (is_constant(values_[v])) {
+      if (values_[v].is_constant()) {
         rooms[v] = slots[v].span == Span::Block ? blocks++ : chunks++;
       } else {
         starting[states_[v].first_step].push_back(v);
@@ -261,6 +260,7 @@ class StepWriter {
     }
   }
 
+  const std::vector<ck::Table<ck::IndexTerm>>& formulas_;
   const std::vector<bool>& is_uniform_;
   const std::vector<Value>& values_;
   const std::vector<fused::Placement>& placements_;
@@ -274,8 +274,9 @@ class StepWriter {
 }  // namespace
 
 Steps make_steps(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
+                 const std::vector<ck::Table<ck::IndexTerm>>& formulas,
                  const std::vector<bool>& is_uniform) {
-  return StepWriter(pass, placements, is_uniform).write();
+  return StepWriter(pass, placements, formulas, is_uniform).write();
 }
 
 }  // namespace pyck::cpu

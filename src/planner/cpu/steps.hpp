@@ -19,9 +19,11 @@ struct Steps {
   int chunks = 0;
 };
 
+/// `formulas` are from extract_formulas.
 /// `is_uniform` marks the Loads that are the same all along a row. If the steps need only the first
 /// item of one, its slot spans a chunk.
 Steps make_steps(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
+                 const std::vector<ck::Table<ck::IndexTerm>>& formulas,
                  const std::vector<bool>& is_uniform);
 
 }  // namespace pyck::cpu

@@ -43,11 +43,13 @@ inline constexpr int kSlowShuffleSources = 9;     // from here on, transposing i
 inline constexpr std::int64_t kMinProgramTileBytes = 64 << 10;
 inline constexpr std::int64_t kMaxProgramTileBytes = 128 << 10;
 inline constexpr std::int64_t kMinTileItems = 512;
-inline constexpr std::int64_t kBlockBytes = 16 << 10;
-inline constexpr std::int64_t kMaxBlockItems = 1024;
-inline constexpr std::int64_t kPrefetchingBlockItems = 512;  // longer ones prefetch in bursts
+inline constexpr std::int64_t kBlocksBytes = 16 << 10;  // of all the values together
+inline constexpr std::int64_t kMaxBlockBytes = 4 << 10;
+inline constexpr std::int64_t kPrefetchingBlockBytes = 2 << 10;  // longer ones prefetch in bursts
 inline constexpr std::int64_t kMinRowItems =
     128;  // a shorter row is quicker to copy than to step on
+inline constexpr std::int64_t kMinRunItems =
+    12;  // of computed offsets, to be taken a run at a time
 inline constexpr std::int64_t kMinRowBytes = 512;
 /// Shorter runs of a large output are staged and streamed. Longer ones of new memory are in the
 /// cache already, because the system has just cleared them.

@@ -82,9 +82,10 @@ std::string describe_computed_offsets(const Pass& pass, const std::vector<std::s
   std::string text;
   for (const Value& value : pass.values) {
     if (value.kind != Value::Kind::Gather && value.kind != Value::Kind::Scatter) continue;
-    text += names.at(value.slot) + (value.writes() ? " is written" : " is read") +
-            " item by item, since strides cannot describe its moves: a reshape that cuts across "
-            "permuted or sliced axes, or a pad that is not constant\n";
+    text +=
+        names.at(value.slot) + (value.writes() ? " is written" : " is read") +
+        " at computed offsets, since strides cannot describe its moves: a reshape that cuts across "
+        "permuted or sliced axes, or a pad that is not constant\n";
   }
   return text;
 }

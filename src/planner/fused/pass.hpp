@@ -47,6 +47,7 @@ struct Value {
 
   bool is_access() const { return kind == Kind::Load || kind == Kind::Store; }
   bool has_form() const { return is_access() || kind == Kind::Index || kind == Kind::Guard; }
+  bool is_constant() const { return kind == Kind::Scalar || kind == Kind::Constant; }
   bool writes() const { return kind == Kind::Store || kind == Kind::Scatter; }
   int64_t bytes() const { return info(type).bytes; }
   auto operator<=>(const Value&) const = default;

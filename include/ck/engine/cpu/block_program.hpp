@@ -1,7 +1,7 @@
 // The description of a job for GridwiseBlockProgram. All sizes and offsets count bytes.
 #pragma once
 
-#include "ck/engine/cpu/cache_tile_problem.hpp"
+#include "ck/engine/cpu/index_runs.hpp"
 
 namespace ck {
 
@@ -77,6 +77,8 @@ struct BlockStep {
   index_t function = 0;
   index_t tensor = 0;
   long_index_t limit = 0;
+  /// If a Gather or a Scatter has one, it stands for the operand that would hold the offsets.
+  Table<IndexTerm> formula = {};
 
   index_t first_link = 0;
   index_t link_count = 0;
@@ -94,6 +96,7 @@ struct BlockConstant {
 struct BlockProgram {
   index_t tiles = 0;
   index_t tile_items = 0;
+  index_t tile_columns = 0;  ///< its length on the fastest axis
   /// Divides a tile, and no block crosses the end of a row. If it is below kMaxChunkItems, then it
   /// is the whole tile, and no chain has a port in place.
   index_t row_items = 0;

@@ -5,6 +5,7 @@
 
 #include "ck/engine/cpu/block_program.hpp"
 #include "ck/engine/cpu/chain_link.hpp"
+#include "ck/engine/cpu/item_moves.hpp"
 #include "ck/engine/cpu/streaming_writer.hpp"
 
 namespace ck {
@@ -77,20 +78,13 @@ class GridwiseBlockProgram {
     }
   }
 
-  /// Calls `f(Number<bytes>{})`, for a power of two up to 16.
-  template <index_t Bytes = 1, typename F>
-  static void WithItemBytes(index_t bytes, F f) {
-    if (bytes == Bytes) return f(Number<Bytes>{});
-    if constexpr (Bytes < 16) WithItemBytes<2 * Bytes>(bytes, f);
-  }
-
   void SetConstants(const char* scalars) {
     for (const BlockConstant& constant : program_.constants) {
       const BlockSlot& slot = program_.slots[constant.slot];
       const index_t count = items_in(program_, slot.span);
       const void* value = &constant.number;
       if (constant.is_scalar) value = scalars + constant.number * kScalarBytes;
-      WithItemBytes(slot.item_bytes, [&, to = places_[constant.slot].items](auto bytes) {
+      detail::with_item_bytes(slot.item_bytes, [&, to = places_[constant.slot].items](auto bytes) {
         const auto item = platform::load<platform::bits_t<bytes>>(value);
         for (index_t i = 0; i < count; ++i) platform::store(to + i * bytes, item);
       });
@@ -121,7 +115,7 @@ class GridwiseBlockProgram {
       for (const index_t end = first + program_.row_items; first < end;) {
         const bool is_last = end - first < program_.block_items + kMaxChunkItems;
         const index_t count = is_last ? end - first : program_.block_items;
-        for (index_t s = 0; s < program_.steps.size; ++s) RunStep(s, first, count);
+        for (index_t s = 0; s < program_.steps.size; ++s) RunStep(s, tile, first, count);
         first += count;
       }
     }
@@ -174,8 +168,8 @@ class GridwiseBlockProgram {
       state.ahead = Library::GetTransfer(port.transfer)(port.moves, tensors_[port.tensor] + lowest,
                                                         slot, state.ahead);
     } else if (port.kind == BlockPort::Kind::Load) {
-      Gather(slot, program_.slots[port.slot].item_bytes, tensors_[port.tensor], port.limit, lowest,
-             port.offsets.data, program_.tile_items);
+      detail::gather(slot, program_.slots[port.slot].item_bytes, tensors_[port.tensor], port.limit,
+                     lowest, port.offsets.data, program_.tile_items);
     } else if (port.kind == BlockPort::Kind::Index) {
       auto* indices = reinterpret_cast<long_index_t*>(slot);
       for (const long_index_t offset : port.offsets) *indices++ = lowest + offset;
@@ -196,19 +190,6 @@ class GridwiseBlockProgram {
     }
   }
 
-  static void Gather(char* items, index_t item_bytes, const char* tensor, long_index_t limit,
-                     long_index_t base, const long_index_t* offsets, index_t count) {
-    WithItemBytes(item_bytes, [=](auto bytes) {
-      using Item = platform::bits_t<bytes>;
-      for (index_t i = 0; i < count; ++i) {
-        const long_index_t offset = base + offsets[i];
-        platform::store(items + i * bytes, math::is_within(offset, limit)
-                                               ? platform::load<Item>(tensor + offset)
-                                               : Item{});
-      }
-    });
-  }
-
   /// Memory would idle while the steps compute, so they ask for the ports' next tiles in turn.
   void Prefetch(index_t items) {
     for (; prefetching_ < program_.ports.size; ++prefetching_) {
@@ -218,7 +199,7 @@ class GridwiseBlockProgram {
     }
   }
 
-  void RunStep(index_t number, index_t first, index_t count) {
+  void RunStep(index_t number, index_t tile, index_t first, index_t count) {
     const BlockStep& step = program_.steps[number];
     if (step.kind == BlockStep::Kind::Chain) return RunChain(step, first, count);
 
@@ -242,15 +223,47 @@ class GridwiseBlockProgram {
 
     const index_t item_bytes = program_.slots[step.result].item_bytes;
     char* const tensor = tensors_[step.tensor];
-    if (step.kind == BlockStep::Kind::Gather) {
-      return Gather(block_of(step.result), item_bytes, tensor, step.limit, 0,
-                    reinterpret_cast<const long_index_t*>(a), count);
+    if (step.formula.size > 0 && step.kind == BlockStep::Kind::Gather) {
+      char* const items = block_of(step.result);
+      return ForEachRun(step, tile, first, count, [&](index_t at, const IndexRun& run) {
+        detail::gather(items + at * item_bytes, item_bytes, tensor, step.limit, run);
+      });
     }
-    WithItemBytes(item_bytes, [=, offsets = reinterpret_cast<const long_index_t*>(b)](auto bytes) {
-      for (index_t i = 0; i < count; ++i) {
-        if (!c || c[i]) platform::copy_bytes(tensor + offsets[i], a + i * bytes, bytes);
+    if (step.formula.size > 0) {
+      return ForEachRun(step, tile, first, count, [&](index_t at, const IndexRun& run) {
+        detail::scatter(a + at * item_bytes, b ? b + at : nullptr, item_bytes, tensor, run);
+      });
+    }
+    if (step.kind == BlockStep::Kind::Gather) {
+      return detail::gather(block_of(step.result), item_bytes, tensor, step.limit, 0,
+                            reinterpret_cast<const long_index_t*>(a), count);
+    }
+    detail::scatter(a, c, item_bytes, tensor, reinterpret_cast<const long_index_t*>(b), count);
+  }
+
+  /// Calls `f(place in the block, run)` for the offsets of a block.
+  template <typename F>
+  void ForEachRun(const BlockStep& step, index_t tile, index_t first, index_t count, F f) const {
+    const IndexRuns runs(step.formula, tile);
+    const index_t columns = program_.tile_columns;
+    index_t row = first / columns, column = first % columns;
+    // Runs lie far apart, so several are asked for before the first is moved.
+    constexpr index_t kBatch = 16, kLeadingBytes = 4 * kLine;
+    IndexRun batch[kBatch];
+    for (index_t found = 0, moved = 0; moved < count;) {
+      index_t size = 0;
+      for (; size < kBatch && found < count; ++size) {
+        const IndexRun& run = batch[size] =
+            runs.At(row, column, math::min(columns - column, count - found));
+        found += run.length;
+        if ((column += run.length) == columns) column = 0, ++row;
+        if (!math::is_within(run.first, step.limit)) continue;
+        const long_index_t bytes = math::min(math::max(run.length * run.step, 1), kLeadingBytes);
+        for (index_t at = 0; at < bytes; at += kLine)
+          platform::prefetch_to_read(tensors_[step.tensor] + run.first + at);
       }
-    });
+      for (index_t k = 0; k < size; moved += batch[k++].length) f(moved, batch[k]);
+    }
   }
 
   void RunChain(const BlockStep& step, index_t first, index_t count) {
