@@ -204,8 +204,8 @@ def device(pytestconfig: pytest.Config, request: pytest.FixtureRequest) -> Devic
         pytest.exit(f"{options.results} is from {earlier}, but this is {device.hardware}", 4)
     stash[_RESULTS].hardware = earlier or device.hardware
     if options.compile_cores:
-        compared = [case for case in stash[_CASES] if case in cases and not _is_fresh(case)]
-        precompile(stash[_CONTENDERS], compared, device.name, options.compile_cores)
+        chosen = [case for case in stash[_CASES] if case in cases]
+        precompile(stash[_CONTENDERS], chosen, device.name, options.compile_cores)
     return device
 
 

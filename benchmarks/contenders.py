@@ -143,6 +143,11 @@ def _jax(device: Device, case: Case) -> Job:
     return partial(compiled, jax.dlpack.from_dlpack(device.arrays(case)[0]))
 
 
+def _precompile_pyck(device: str, job: FusedJob) -> None:
+    if device != "cpu":
+        job.pyck(*job.empty_inputs(device))
+
+
 def _precompile_fused(device: str, job: FusedJob) -> None:
     _compiled(job.torch, job.empty_inputs(device), _compile_only)
 
@@ -166,7 +171,9 @@ PERMUTING = (
     ),
 )
 FUSING = (
-    Contender(PYCK, "pyck", ("cpu", "cuda"), lambda job, x: partial(job.pyck, *x)),
+    Contender(
+        PYCK, "pyck", ("cpu", "cuda"), lambda job, x: partial(job.pyck, *x), _precompile_pyck, 1 / 4
+    ),
     Contender("numpy", "numpy", ("cpu",), lambda job, x: partial(job.numpy, *map(as_ndarray, x))),
     Contender("numexpr", "numexpr", ("cpu",), _fused_numexpr),
     Contender("torch", "torch", ("cpu", "cuda"), lambda job, x: partial(job.torch, *x)),

@@ -7,8 +7,8 @@ have odd lengths. A kind is a function of a `Draw`. It gives inputs, a formula a
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -279,10 +279,14 @@ _FOLLOWING: dict[str, Formula] = {
 
 @dataclass(frozen=True)
 class ExpressionJob(FusedJob):
-    """Every contender is checked against NumPy."""
+    """Every contender is checked against NumPy. On a GPU, eager torch stands for it."""
 
     suite: str = SUITE
     reference: Callable[..., Any] | None = None
+    drawn_by: tuple[int, float, int] = (0, 1, 0)  # the suite's seed and scale, and its place there
+
+    def recipe(self) -> Callable[[], FusedJob]:
+        return partial(_job_at, *self.drawn_by)
 
     @cached_property
     def _precision(self) -> float:
@@ -300,8 +304,9 @@ class ExpressionJob(FusedJob):
         )
 
     def expected(self, inputs: list[Any]) -> Any:
-        arrays = (spellings.widened(as_ndarray(x.cpu())) for x in inputs)
-        return as_tensor(self.reference(*arrays)).to(inputs[0].device)
+        if inputs[0].is_cuda:  # NumPy would take most of the run's time.
+            return self.torch(*inputs)
+        return as_tensor(self.reference(*(spellings.widened(as_ndarray(x)) for x in inputs)))
 
     def _is_close(self, actual: Any, expected: Any, dtype: Any) -> bool:
         # Terms of up to 16 may cancel, and numexpr's constants are float32.
@@ -309,6 +314,7 @@ class ExpressionJob(FusedJob):
         return torch.allclose(actual, expected, slack, 4 * slack + self.tolerance)
 
 
+@cache
 def load_suite(seed: int, scale: float = 1, suite: str = SUITE) -> list[ExpressionJob]:
     """An odd and an even job of each kind, and a few that compose two."""
     rng = random.Random(seed)
@@ -326,8 +332,12 @@ def load_suite(seed: int, scale: float = 1, suite: str = SUITE) -> list[Expressi
             draw.items, draw.is_odd = items, is_odd
             job = _job(suite, name, draw, kind, following)
             items *= wanted / (2 * job.nbytes)
-        jobs.append(job)
+        jobs.append(replace(job, drawn_by=(seed, scale, k)))
     return jobs
+
+
+def _job_at(seed: int, scale: float, place: int) -> ExpressionJob:
+    return load_suite(seed, scale)[place]
 
 
 def _job(

@@ -9,7 +9,7 @@ Every version allocates its result. The inputs are torch tensors, so running a j
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import ml_dtypes
@@ -73,6 +73,10 @@ class FusedJob:
         inputs = (replace(x, shape=shape) if x.shape == largest else x for x in self.inputs)
         return replace(self, inputs=tuple(inputs))
 
+    def recipe(self) -> Callable[[], "FusedJob"]:
+        """Makes the job again in another process, where its lambdas cannot travel."""
+        return partial(_job_with, self.name, self.inputs)
+
     def empty_inputs(self, device: str) -> list[Any]:
         return [x.empty(device) for x in self.inputs]
 
@@ -116,6 +120,10 @@ class FusedJob:
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.inputs))
+
+
+def _job_with(name: str, inputs: tuple[Input, ...]) -> FusedJob:
+    return replace(JOBS[name], inputs=inputs)
 
 
 def _each(results: Any) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ import statistics
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
+from string import digits
 from typing import Any
 
 from results import (
@@ -38,7 +39,8 @@ _HEADLINES = {
     "ttc57": "HPTT's 57 permutes",
     "practice": "everyday permutes",
     "random": "random permutes",
-    "fused": "fused jobs",
+    "expressions": "random expressions",
+    f"expressions{FRESH}": "the same, on fresh seeds",
 }
 _CHART_ROWS = (("ttc57",), ("practice", "fused"), ("random",), ("expressions",))
 _MARKERS = {
@@ -89,7 +91,10 @@ def _markdown(table: Table) -> str:
 def _headline(by_device: dict[str, Results]) -> Table:
     table = [["Hardware", "", *_HEADLINES.values()]]
     for results in by_device.values():
-        suites = [results.suites().get(suite, []) for suite in _HEADLINES]
+        suites = [
+            [row for row in results.cases if suite in (row["suite"], row["suite"].rstrip(digits))]
+            for suite in _HEADLINES
+        ]
         own = [list(ratios_of(rows, PYCK).values()) for rows in suites]
         peers = [[ratio for row in rows if (ratio := best_peer(row)[0])] for rows in suites]
         rivals = ["", f"best of {_peers_in(results)}"]

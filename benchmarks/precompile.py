@@ -1,19 +1,18 @@
-"""Fills the peers' disk caches from several processes, before anything is timed."""
+"""Fills the contenders' disk caches from several processes, before anything is timed."""
 
 import multiprocessing
 import os
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 from cases import Case
 from contenders import FUSING, PERMUTING, Contender
-from fused_jobs import JOBS, FusedJob
+from fused_jobs import FusedJob
+from results import FRESH, PYCK
 
 _DEADLINE_SECONDS = 100  # What is not compiled by then is compiled when its turn comes.
 
-# A fused job holds lambdas, so it travels as its name and its inputs.
-_Task = Case | tuple[str, tuple]
+_Task = Case | Callable[[], FusedJob]
 
 
 def precompile(
@@ -23,12 +22,13 @@ def precompile(
     shares = []
     for name in dict.fromkeys(each.name for each in contenders if each.precompile):
         own = [each for each in contenders if each.name == name]
+        wanted = [case for case in cases if name == PYCK or FRESH not in case.suite]
         # The fused jobs go first, being the slowest to compile.
         tasks: list[_Task] = []
-        if any(each in FUSING for each in own):
-            tasks += [(case.name, case.inputs) for case in cases if isinstance(case, FusedJob)]
-        if any(each in PERMUTING for each in own):
-            tasks += [case for case in cases if isinstance(case, Case)]
+        if any(each in FUSING and each.precompile for each in own):
+            tasks += [case.recipe() for case in wanted if isinstance(case, FusedJob)]
+        if any(each in PERMUTING and each.precompile for each in own):
+            tasks += [case for case in wanted if isinstance(case, Case)]
         count = min(max(round(cores * own[0].share_of_cores), 1), len(tasks))
         shares += [(name, tasks[k::count], device) for k in range(count)]
     context = multiprocessing.get_context("spawn")
@@ -55,7 +55,7 @@ def _compile(name: str, task: _Task, device: str) -> None:
     if isinstance(task, Case):
         contenders, case = PERMUTING, task
     else:
-        contenders, case = FUSING, replace(JOBS[task[0]], inputs=task[1])
+        contenders, case = FUSING, task()
     try:
         next(each for each in contenders if each.name == name).precompile(device, case)
     except Exception:  # It fails again when it is measured, and is reported there.
