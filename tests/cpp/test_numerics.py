@@ -212,6 +212,9 @@ EXACT = {
 }
 
 
+WHOLE_POWERS = {f"power_{n}": n for n in range(3, 9)}
+
+
 def documented_bounds():
     """The CPU's columns of the table in docs/numerics.md, by function and type."""
     bounds = {}
@@ -219,7 +222,7 @@ def documented_bounds():
         if row := re.match(r"\| (`.*`) \| ([\d.]+) \| ([\d.]+) \|", line):
             for name in re.findall(r"`(\w+)`", row[1]):
                 bounds[name] = {4: float(row[2]), 8: float(row[3])}
-    return bounds
+    return bounds | dict.fromkeys(WHOLE_POWERS, bounds["power"])
 
 
 BOUNDS = documented_bounds()
@@ -254,6 +257,7 @@ def true_values(blocks, name, *xs):
         return np.where(x == -np.inf, -0.0, x * weight)
 
     special = {
+        **{each: lambda x, n=n: x**n for each, n in WHOLE_POWERS.items()},
         "rsqrt": lambda x: 1 / np.sqrt(x),
         "erf": blocks.long_erf,
         "sigmoid": lambda x: 1 / (1 + np.exp(-x)),

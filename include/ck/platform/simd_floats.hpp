@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ck/platform/simd.hpp"
+#include "ck/utility/functional.hpp"
 
 #if defined(__AVX512BW__)  // The masked forms: see convert_halves.
 #define CK_PAIRWISE(name, type, a, b) _mm512_maskz_##name##_##type(-1, a, b)
@@ -15,7 +16,8 @@ namespace ck::platform {
 
 /// A whole vector of doubles, from as many floats at `address`.
 inline simd_t<kSimdBytes, double> load_as_doubles(const void* address) {
-  const auto floats = load<simd_t<kSimdBytes / 2, float>>(address);
+  simd_t<kSimdBytes / 2, float> floats;
+  __builtin_memcpy(&floats, address, sizeof floats);
 #if defined(__AVX512BW__)
   return _mm512_maskz_cvtps_pd(0xff, floats);
 #elif defined(__AVX2__)
@@ -40,7 +42,7 @@ Vector extreme_or_second(Vector a, Vector b) {
 }
 
 /// Whether any item of an even number of vectors is NaN.
-template <typename Vector, size_t Count>
+template <typename Vector, index_t Count>
 bool has_nan(const Vector (&vectors)[Count]) {
   const auto unordered = [](Vector a, Vector b) {
 #if defined(__AVX512BW__)
@@ -59,9 +61,8 @@ bool has_nan(const Vector (&vectors)[Count]) {
     return simd_t<kSimdBytes, uint64_t>((a != a) | (b != b));
 #endif
   };
-  const auto found = [&]<size_t... Is>(std::index_sequence<Is...>) {
-    return (unordered(vectors[2 * Is], vectors[2 * Is + 1]) | ...);
-  }(std::make_index_sequence<Count / 2>{});
+  auto found = unordered(vectors[0], vectors[1]);
+  static_for<2, Count, 2>{}([&](auto k) { found |= unordered(vectors[k], vectors[k + 1]); });
 #if defined(__AVX512BW__)
   return found != 0;
 #elif defined(__AVX2__)

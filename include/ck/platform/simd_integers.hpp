@@ -44,6 +44,24 @@ simd_t<kSimdBytes, Y> load_extended(const void* address) {
 #endif
 }
 
+namespace detail {
+/// Items First, First + Step, ... of a followed by b.
+template <typename Result, size_t First, size_t Step, typename Items, size_t... Is>
+Result pick_items(Items a, Items b, std::index_sequence<Is...>) {
+#if defined(CK_CUDA_COMPILER)  // See interleave_items.
+  constexpr size_t kCount = sizeof a / sizeof a[0];
+  return Result{(First + Is * Step < kCount ? a : b)[(First + Is * Step) % kCount]...};
+#else
+  return __builtin_shufflevector(a, b, (First + Is * Step)...);
+#endif
+}
+}  // namespace detail
+
+inline simd_t<kSimdBytes> join_halves(simd_t<kSimdBytes / 2> low, simd_t<kSimdBytes / 2> high) {
+  return detail::pick_items<simd_t<kSimdBytes>, 0, 1>(low, high,
+                                                      std::make_index_sequence<kSimdBytes>{});
+}
+
 /// The high 16 bits of each item of a, and then of b.
 inline simd_t<kSimdBytes> high_halves(simd_t<kSimdBytes, uint32_t> a,
                                       simd_t<kSimdBytes, uint32_t> b) {
@@ -52,9 +70,8 @@ inline simd_t<kSimdBytes> high_halves(simd_t<kSimdBytes, uint32_t> a,
   return simd_t<32>(_mm256_permute4x64_epi64(lanes, 0b11'01'10'00));
 #else
   using Halves = simd_t<kSimdBytes, uint16_t>;
-  return [&]<size_t... Is>(std::index_sequence<Is...>) {
-    return simd_t<kSimdBytes>(__builtin_shufflevector(Halves(a), Halves(b), 2 * Is + 1 ...));
-  }(std::make_index_sequence<kSimdBytes / 2>{});
+  return simd_t<kSimdBytes>(detail::pick_items<Halves, 1, 2>(
+      Halves(a), Halves(b), std::make_index_sequence<kSimdBytes / 2>{}));
 #endif
 }
 

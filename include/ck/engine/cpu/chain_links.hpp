@@ -18,6 +18,11 @@ struct Uniform {
 
 namespace detail {
 
+template <typename X>
+inline constexpr bool is_uniform = false;
+template <typename X>
+inline constexpr bool is_uniform<Uniform<X>> = true;
+
 template <typename T, typename X, bool ToWrite = false>
 void prefetch(const char* items) {
   constexpr index_t kLine = platform::kCacheLineBytes, kBytes = Chunk<T>::kItems * sizeof(X);
@@ -29,7 +34,7 @@ void prefetch(const char* items) {
 /// Gives a function from k to vector k of a link's operand.
 template <typename T, typename X>
 auto operand_of(const ChainLink& link, const SlotPositions& at) {
-  if constexpr (requires { typename X::Item; }) {
+  if constexpr (is_uniform<X>) {
     using Item = typename X::Item;
     const auto vector = Chunk<T>::template Splat<Item>(link.ItemsAt<Item>(at));
     return [vector](index_t) { return vector; };

@@ -113,8 +113,7 @@ struct Chunk {
       } else if constexpr (is_same_v<Y, bhalf_t>) {
         put(to, platform::high_halves(RoundHighHalf(vectors[k]), RoundHighHalf(vectors[k + 1])));
       } else {
-        put(to, Join(Narrow<Y>(vectors[k]), Narrow<Y>(vectors[k + 1]),
-                     std::make_index_sequence<platform::kSimdBytes>{}));
+        put(to, platform::join_halves(Narrow<Y>(vectors[k]), Narrow<Y>(vectors[k + 1])));
       }
     });
   }
@@ -134,11 +133,6 @@ struct Chunk {
       for (index_t i = 0; i < kLanes; ++i) halves[i] = Y(vector[i]).bits;
       return HalfAsMany(halves);
     }
-  }
-
-  template <size_t... Is>
-  static Bytes Join(HalfAsMany low, HalfAsMany high, std::index_sequence<Is...>) {
-    return __builtin_shufflevector(low, high, Is...);
   }
 };
 
