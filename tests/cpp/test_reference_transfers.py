@@ -223,7 +223,9 @@ def device_elementwise(n, case):
         CHECK(device.IsSupportedArgument(argument.get()) == {cpp.number(case["supported"])});"""
     if case["supported"]:
         yield "CHECK(device.MakeInvokerPointer()->Run(argument.get()) == 0);"
+        yield "#if !defined(CK_NATIVE_HOST)  // A CPU has boxes, and so a grid, of its own."
         yield f"CHECK(grid_size.Fetch()[0] == {cpp.number(case['grid_size'])});"
+        yield "#endif"
         yield from check_buffers("out", outputs)
     yield "}"
 

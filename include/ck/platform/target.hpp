@@ -2,8 +2,7 @@
 //
 //   CUDA (nvcc or NVRTC)   CK_CUDA_COMPILER; CK_CUDA_DEVICE while compiling device code
 //   CPU                    CK_NATIVE_HOST. A block's threads run in turn, and the port's own
-//   kernels
-//                          take forms that suit a CPU.
+//                          kernels take forms that suit a CPU.
 //   host emulation         a host compiler with CK_EMULATE_CUDA defined: it takes CUDA's code
 //   paths,
 //                          and traps on the misaligned accesses that fault on a GPU.

@@ -122,8 +122,8 @@ class GridwiseBlockProgram {
     for (index_t p = 0; p < program_.ports.size; ++p) {
       const BlockPort& port = program_.ports[p];
       if (port.kind != BlockPort::Kind::Store || port.in_place) continue;
-      char *const slot = places_[port.slot].items, *const to =
-                                                       tensors_[port.tensor] + states_[p].lowest;
+      const char* const slot = places_[port.slot].items;
+      char* const to = tensors_[port.tensor] + states_[p].lowest;
       if (port.runs.starts.size > 0) {
         writer.Write(port.first_run, port.runs, slot, to, {});
       } else {
