@@ -4,8 +4,7 @@
 //   CPU                    CK_NATIVE_HOST. A block's threads run in turn, and the port's own
 //                          kernels take forms that suit a CPU.
 //   host emulation         a host compiler with CK_EMULATE_CUDA defined: it takes CUDA's code
-//   paths,
-//                          and traps on the misaligned accesses that fault on a GPU.
+//                          paths, and traps on the misaligned accesses that fault on a GPU.
 #pragma once
 
 #if defined(__CUDACC__)

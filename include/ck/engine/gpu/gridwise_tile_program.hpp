@@ -16,8 +16,9 @@ namespace ck {
 /// A Program has:
 ///   Argument              a TileArgument
 ///   kQ                    the rows that a thread takes at once
-///   kMinBlocks            the blocks of kMaxTileThreads that a multiprocessor must have registers
-///   for Loads, Stores         Accesses of TileAccess static Run(place)     the work at one Place
+///   kMinBlocks            the blocks of kMaxTileThreads that a multiprocessor has registers for
+///   Loads, Stores         Accesses of TileAccess
+///   static Run(place)     the work at one Place
 /// A block reads all that it writes before it writes it, so a tensor may be updated in place.
 template <typename Program, typename Loads = typename Program::Loads,
           typename Stores = typename Program::Stores>
