@@ -26,7 +26,6 @@ from results import (
     loss_table,
     losses,
     port_table,
-    ratios_of,
     size_table,
     small_table,
     suite_table,
@@ -95,7 +94,7 @@ def _headline(by_device: dict[str, Results]) -> Table:
             [row for row in results.cases if suite in (row["suite"], row["suite"].rstrip(digits))]
             for suite in _HEADLINES
         ]
-        own = [list(ratios_of(rows, PYCK).values()) for rows in suites]
+        own = [[ratio for row in rows if (ratio := row["ratios"].get(PYCK))] for rows in suites]
         peers = [[ratio for row in rows if (ratio := best_peer(row)[0])] for rows in suites]
         rivals = ["", f"best of {_peers_in(results)}"]
         for title, columns in (([results.hardware, PYCK], own), (rivals, peers)):
