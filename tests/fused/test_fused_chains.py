@@ -150,3 +150,9 @@ def test_integers_by_one_number(cpu_backend, ufunc, dtype):
         assert_same_bits(ufunc(pyck.view(x), number).evaluate(), ufunc(x, number), f"by {number}")
     column = numbers[:, None]
     assert_same_bits(ufunc(pyck.view(x), column).evaluate(), ufunc(x, column), "by a column")
+
+
+def test_a_chain_that_starts_with_a_sign_and_ends_before_a_loop(cpu_backend):
+    """Its last chunk is pulled back within a block, far into a tile."""
+    x = random_bits(30_011, FLOAT8S[1])
+    assert_same_values((-pyck.view(x)).evaluate(), cast(-x.astype(FLOAT32), x.dtype))

@@ -8,6 +8,8 @@ import random
 
 import pytest
 
+from pyck import _ext
+from pyck._compile import materialising
 from support import fused_cases
 from support.backends import CUDA, EMULATION
 from support.fused_programs import Program
@@ -27,6 +29,22 @@ def test_programs_match_numpy(backend, kind, batch):
         rng = random.Random(f"{SEED} {backend.name} {kind.__name__} {batch} {index}")
         max_items = 60_000 if backend.name == EMULATION else 200_000
         fused_cases.draw_program(rng, kind, max_items, on_device=backend.is_device).check(backend)
+
+
+@pytest.mark.parametrize("kind", fused_cases.KINDS)
+def test_programs_match_numpy_with_every_computed_value_materialised(
+    cpu_backend, monkeypatch, kind
+):
+    def pays(value, cost, uses, prices):
+        return cost > 0 and uses > 0 and 0 not in value.type.shape
+
+    monkeypatch.setattr(materialising, "_pays", pays)
+    try:
+        for index in range(PROGRAMS_PER_BATCH_ON_THE_CPU * REPEAT):
+            rng = random.Random(f"{SEED} {cpu_backend.name} {kind.__name__} {index}")
+            fused_cases.draw_program(rng, kind, 5_000, on_device=False).check(cpu_backend)
+    finally:
+        _ext.drop_caches()
 
 
 @pytest.mark.parametrize("index", range(3 * REPEAT))

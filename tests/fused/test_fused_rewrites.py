@@ -89,6 +89,12 @@ def test_a_materialised_value_has_the_bits_that_it_has_in_one_pass(cpu_backend, 
     assert_same_bits(np.asarray(fused(x))[..., ::7, :], expected)
 
 
+@pytest.mark.parametrize("key", [np.s_[::-1], np.s_[:, ::-2], np.s_[-2::-3, ::-1]], ids=str)
+def test_a_costly_value_that_is_read_backwards_is_not_taken_for_a_broadcast(key):
+    x = np.random.default_rng(0).random((300, 500))
+    assert_same_bits(np.sqrt(pyck.view(x))[key].evaluate(), np.ascontiguousarray(np.sqrt(x)[key]))
+
+
 def test_an_out_may_overlap_the_input_of_a_materialised_value(cpu_backend):
     x = np.random.default_rng(0).standard_normal((400, 400), np.float32)
     for function in (lambda v: v * np.exp(v[:, :1]), lambda v: v.T * np.exp(v[-1])):

@@ -52,3 +52,9 @@ def test_a_dlpack_device_that_is_no_pair_of_numbers_is_shown(location):
 def test_a_dtype_that_numpy_fails_to_read_as_python_is_a_type_error(text):
     with pytest.raises(TypeError, match="f4"):
         pyck.copy(X, dtype=text)
+
+
+def test_the_gpus_tiles_are_planned_for_indices_near_63_bits(device_backend):
+    row = pyck.view(pyck.to_device(np.arange(6, dtype=np.int8)))
+    repeated = row.broadcast_to((2**56, 6)).reshape(-1)[1 :: 6 * 2**53 + 1]
+    assert pyck.to_numpy((repeated + 1).evaluate()).tolist() == [2, 3, 4, 5, 6, 1, 2, 3]

@@ -83,7 +83,10 @@ void Pass::split_axis(std::size_t k, int64_t inner) {
   lengths.insert(lengths.begin() + k + 1, lengths[k] / inner);
   lengths[k] = inner;
   for_each_form(*this, [&](LinearForm& form) {
-    form.strides.insert(form.strides.begin() + k + 1, form.strides[k] * inner);
+    // Only the stride of an axis of one position can overflow, and it is never taken.
+    int64_t outer = 0;
+    if (__builtin_mul_overflow(form.strides[k], inner, &outer)) outer = 0;
+    form.strides.insert(form.strides.begin() + k + 1, outer);
   });
 }
 

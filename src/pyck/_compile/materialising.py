@@ -40,7 +40,12 @@ def materialise(stores: list[Store], memory: Memory) -> list[Store]:
         cost = max([costs[each] for each in node.operands], default=0)
         if node.step.kind == "apply":
             cost += _cost(node)
-        elif len(operands) == 1 and _pays(operands[0], cost, min(_count(node), most_items), prices):
+        elif (
+            len(operands) == 1
+            and node.step.kind != "relabel"
+            and _pays(operands[0], cost, min(_count(node), most_items), prices)
+            and _reads_inside(node)
+        ):
             (value,) = operands
             if value not in stored and len(earlier) < room:
                 stored[value] = _stored(value, memory, earlier)
@@ -65,6 +70,15 @@ def _cost(node: Node) -> int:
 def _pays(value: Node, cost: int, uses: int, prices: _Prices) -> bool:
     saving = (cost - prices.read) * uses
     return saving >= prices.launch and 0 < _LEAST_REPEATS * _count(value) <= uses
+
+
+def _reads_inside(move: Node) -> bool:
+    """A backward step does not: it starts from a slice of one element, and reads on below that."""
+    try:
+        _ext.require_reach_inside(move.step.detail, move.operands[0].type.shape)
+    except ValueError:
+        return False
+    return True
 
 
 def _stored(value: Node, memory: Memory, earlier: list[Store]) -> Node:

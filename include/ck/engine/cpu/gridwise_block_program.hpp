@@ -278,7 +278,8 @@ class GridwiseBlockProgram {
       chain->Start({first + at, at, 0});
     };
     const auto result_at = [&](index_t at) {
-      return store.place->items + long_index_t{first + at} * item_bytes;
+      const SlotPositions positions{first + at, at, 0};
+      return store.place->items + positions.in[store.span] * item_bytes;
     };
     const auto overwrites_an_operand = [&] {
       for (const ChainLink* link = chain; link != &store; ++link) {
