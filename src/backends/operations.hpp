@@ -113,18 +113,18 @@ enum class Vectorises { Always, Never, InFloat32, UpTo8Bytes, IntegersUpTo4Bytes
   X(Log1p, "log1p", 1, kFloat, Same, 24, Always)                                  \
   X(Sin, "sin", 1, kFloat, Same, 24, Always)                                      \
   X(Cos, "cos", 1, kFloat, Same, 24, Always)                                      \
-  X(Tan, "tan", 1, kFloat, Same, 24, Never)                                       \
-  X(ArcSin, "arcsin", 1, kFloat, Same, 24, Never)                                 \
-  X(ArcCos, "arccos", 1, kFloat, Same, 24, Never)                                 \
-  X(ArcTan, "arctan", 1, kFloat, Same, 24, Never)                                 \
-  X(ArcTan2, "arctan2", 2, kFloat, Same, 24, Never)                               \
+  X(Tan, "tan", 1, kFloat, Same, 64, Never)                                       \
+  X(ArcSin, "arcsin", 1, kFloat, Same, 64, Never)                                 \
+  X(ArcCos, "arccos", 1, kFloat, Same, 64, Never)                                 \
+  X(ArcTan, "arctan", 1, kFloat, Same, 64, Never)                                 \
+  X(ArcTan2, "arctan2", 2, kFloat, Same, 64, Never)                               \
   X(Hypot, "hypot", 2, kFloat, Same, 24, InFloat32)                               \
   X(SinH, "sinh", 1, kFloat, Same, 24, Always)                                    \
   X(CosH, "cosh", 1, kFloat, Same, 24, Always)                                    \
   X(TanH, "tanh", 1, kFloat, Same, 24, Always)                                    \
-  X(ArcSinH, "arcsinh", 1, kFloat, Same, 24, Never)                               \
-  X(ArcCosH, "arccosh", 1, kFloat, Same, 24, Never)                               \
-  X(ArcTanH, "arctanh", 1, kFloat, Same, 24, Never)                               \
+  X(ArcSinH, "arcsinh", 1, kFloat, Same, 64, Never)                               \
+  X(ArcCosH, "arccosh", 1, kFloat, Same, 64, Never)                               \
+  X(ArcTanH, "arctanh", 1, kFloat, Same, 64, Never)                               \
   X(Rsqrt, "rsqrt", 1, kFloat, Same, 24, Always)                                  \
   X(Erf, "erf", 1, kFloat, Same, 24, Always)                                      \
   X(Sigmoid, "sigmoid", 1, kFloat, Same, 24, Always)                              \

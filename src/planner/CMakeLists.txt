@@ -6,7 +6,7 @@ add_library(
   cpu/formulas.cpp cpu/fused_pass.cpp cpu/moves.cpp cpu/plan.cpp cpu/program.cpp cpu/schedule.cpp
   cpu/steps.cpp cpu/tables.cpp
   gpu/plan.cpp gpu/fused/box.cpp gpu/fused/box_kernel.cpp gpu/fused/kernel.cpp gpu/fused/launch.cpp
-  gpu/fused/source.cpp gpu/fused/tile.cpp gpu/fused/tile_kernel.cpp
+  gpu/fused/source.cpp gpu/fused/tile.cpp gpu/fused/tile_kernel.cpp gpu/fused/tile_shape.cpp
   gpu/lds/argument.cpp gpu/lds/bank_layout.cpp gpu/lds/choice.cpp gpu/lds/costs.cpp
   gpu/lds/lds_plan.cpp)
 target_link_libraries(pyck_planner PUBLIC pyck_common)

@@ -79,7 +79,7 @@ def test_a_destination_whose_repeats_are_undone_takes_a_source_that_is_cut(best_
     ],
 )
 def test_a_materialised_value_has_the_bits_that_it_has_in_one_pass(cpu_backend, function, dtype):
-    x = np.random.default_rng(0).standard_normal((600, 301)).astype(dtype)
+    x = np.random.default_rng(0).standard_normal((900, 201)).astype(dtype)
     fused = pyck.jit(function)
     assert "computed first" in pyck.explain(fused, x)
     # On so few items, nothing is worth materialising.

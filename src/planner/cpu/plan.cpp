@@ -46,7 +46,7 @@ Launch plan(const Layout& layout, const pyck_machine& machine) {
   const Tiler tiler(layout);
   const auto [extents, strip, panel, band] = choose_schedule(layout, tiler);
   const TileShape shape = tiler.shape_of(extents);
-  const bool streams = bytes > machine.shared_cache_bytes / 4 && shape.dst.bytes >= kLine;
+  const bool streams = is_worth_streaming(bytes, machine) && shape.dst.bytes >= kLine;
 
   auto add_level = [&](const Extents& inner, const Extents& outer, Side side) {
     for (const int k : tiler.order(side)) {

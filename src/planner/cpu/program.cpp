@@ -82,7 +82,7 @@ class ProgramBuilder {
       if (!access.is_access() || is_dense(access, tile_.size())) return false;
       if (access.form.strides[0] == 0) return !is_same_throughout(access);
       return is_dense(access, 1) && tile_[0] * access.bytes() >= kMinRowBytes &&
-             8 * pass_.count_distinct(access.form) > pass_.count();
+             pass_.is_main(access);
     };
     return std::ranges::any_of(pass_.values, is_spared);
   }
@@ -198,8 +198,7 @@ class ProgramBuilder {
   }
 
   bool is_large_output(const Value& value) const {
-    return value.kind == Kind::Store &&
-           pass_.count() * value.bytes() > machine_.shared_cache_bytes / 4;
+    return value.kind == Kind::Store && is_worth_streaming(pass_.count() * value.bytes(), machine_);
   }
 
   /// The runs in which a store is to be streamed from its slot, if any.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "backends/backend.h"
 #include "planner/weights.hpp"
 
 namespace pyck::cpu {
@@ -25,6 +26,11 @@ PYCK_DEFINE_WEIGHTS(PYCK_CPU_WEIGHTS)
 
 /// A thread must have this much to move to pay for waking it.
 inline constexpr std::int64_t kBytesPerThread = 256 << 10;
+
+/// Output that would push too much else out of the last-level cache is streamed past it.
+inline bool is_worth_streaming(std::int64_t bytes, const pyck_machine& machine) {
+  return bytes > machine.shared_cache_bytes / 4;
+}
 
 // Permutes.
 inline constexpr std::int64_t kSingleTileBytes = 16 << 10;  // a job up to this size is one tile

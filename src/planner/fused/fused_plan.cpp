@@ -93,21 +93,17 @@ std::string describe_computed_offsets(const Pass& pass, const std::vector<std::s
 /// Names the costly operations whose operands are broadcast.
 std::string describe_repeated_work(const Pass& pass) {
   std::string text;
-  std::vector<LinearForm> varying;  // a stride is 0 if the value is the same along that axis
-  for (const Value& value : pass.values) {
-    LinearForm form = value.form;
-    form.strides.resize(pass.lengths.size());
-    for (const int operand : value.operands) {
-      for (std::size_t k = 0; k < form.strides.size(); ++k)
-        form.strides[k] |= varying[operand].strides[k];
-    }
-    const int64_t repeats = pass.count() / pass.count_distinct(form);
+  const std::vector<std::uint64_t> moving = pass.find_moving_axes();
+  for (std::size_t v = 0; v < pass.values.size(); ++v) {
+    const Value& value = pass.values[v];
+    int64_t repeats = 1;
+    for (std::size_t k = 0; k < pass.lengths.size(); ++k)
+      repeats *= moving[v] >> k & 1 ? 1 : pass.lengths[k];
     if (value.kind == Value::Kind::Apply && value.type != DataType::Int64 &&
         info(value.op).cost > 1 && repeats >= 8) {
       text += std::string(info(value.op).name) + " is computed " + std::to_string(repeats) +
               " times for each of its values, since they are broadcast: evaluate it first\n";
     }
-    varying.push_back(std::move(form));
   }
   return text;
 }

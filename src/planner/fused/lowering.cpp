@@ -339,6 +339,21 @@ Lowered lower_domain(const Expression& expression, const std::vector<Placement>&
   return lowered;
 }
 
+/// Whether all the offsets of a pass move by fixed strides along some long axis, such as a batch.
+bool has_steady_axis(const Pass& pass) {
+  constexpr int64_t kLong = 16;
+  const std::vector<std::uint64_t> moving = pass.find_moving_axes();
+  std::uint64_t unsteady = 0;
+  for (std::size_t v = 0; v < pass.values.size(); ++v) {
+    const Value& value = pass.values[v];
+    if (value.kind == Value::Kind::Apply && info(value.op).kinds == kIndex) unsteady |= moving[v];
+  }
+  for (std::size_t k = 1; k < pass.lengths.size(); ++k) {
+    if (pass.lengths[k] >= kLong && (unsteady >> k & 1) == 0) return true;
+  }
+  return false;
+}
+
 void require_one_to_one(const Array& array, const Expression::Store& store,
                         const Lowered& lowered) {
   const auto& passes = lowered.passes;
@@ -379,6 +394,16 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
                   freely ? 0 : kWorthALaunch};
   Lowered lowered = lower_domain(expression, placements, store, whole, cuts);
   require_one_to_one(array, store, lowered);
+
+  // Computed offsets cost a GPU less than many launches, if a thread can step on from one.
+  constexpr std::size_t kFewLaunches = 3;
+  const auto is_most = [&](const Pass& pass) { return 8 * pass.count() > 7 * whole.count(); };
+  if (!freely && lowered.passes.size() > kFewLaunches &&
+      std::ranges::none_of(lowered.passes, is_most)) {
+    Lowered uncut =
+        lower_domain(expression, placements, store, whole, {Guards::Kept, kMaxBytes + 1});
+    if (std::ranges::all_of(uncut.passes, has_steady_axis)) return std::move(uncut.passes);
+  }
 
   // A reshape that fits none of the result's axes may fit those of the result taken flat.
   const double slow = lowered.count_slow_accesses();

@@ -69,10 +69,26 @@ int64_t Pass::count_distinct(const LinearForm& form) const {
   return count;
 }
 
+std::vector<std::uint64_t> Pass::find_moving_axes() const {
+  std::vector<std::uint64_t> moving;
+  for (const Value& value : values) {
+    std::uint64_t axes = 0;
+    for (std::size_t k = 0; k < value.form.strides.size(); ++k)
+      axes |= std::uint64_t{value.form.strides[k] != 0} << k;
+    for (const int operand : value.operands) axes |= moving[operand];
+    moving.push_back(axes);
+  }
+  return moving;
+}
+
+bool Pass::is_main(const Value& value) const {
+  return value.is_access() && 8 * count_distinct(value.form) > count();
+}
+
 std::vector<const Value*> Pass::main_accesses() const {
   std::vector<const Value*> accesses;
   for (const Value& value : values) {
-    if (value.is_access() && 8 * count_distinct(value.form) > count()) accesses.push_back(&value);
+    if (is_main(value)) accesses.push_back(&value);
   }
   const auto store = std::ranges::find_if(accesses, &Value::writes);
   if (store != accesses.end()) std::rotate(accesses.begin(), store, store + 1);

@@ -74,7 +74,13 @@ struct Pass {
   /// The elements that a form tells apart.
   int64_t count_distinct(const LinearForm& form) const;
 
-  /// The Loads and Stores that are large enough to decide the speed, the first Store first.
+  /// For each value, a bit for each axis along which it may change.
+  std::vector<std::uint64_t> find_moving_axes() const;
+
+  /// Whether it is a Load or a Store that is large enough to decide the speed.
+  bool is_main(const Value& value) const;
+
+  /// Those, with the first Store first.
   std::vector<const Value*> main_accesses() const;
 
   /// Axis k becomes an inner axis of `inner` positions at k, and an outer one at k + 1.

@@ -7,9 +7,9 @@
 
 namespace pyck::cuda {
 
-/// The weights of lds/costs.cpp, fitted on an H200, over permutes of every rank and item size. The
-/// first group gives the memory's time, where a plain copy takes 1. The second gives the time of
-/// the multiprocessors, in units in which a copy moves 128 bytes.
+/// The weights of lds/costs.cpp, fitted on an H200 and an H100, over permutes of every rank and
+/// item size. The first group gives the memory's time, where a plain copy takes 1. The second gives
+/// the time of the multiprocessors, in units in which a copy moves 128 bytes.
 // clang-format off
 #define PYCK_GPU_WEIGHTS(X) \
   X(tile_overlap, 0.31)         /* bytes that are moved again, where edge tiles overlap */ \
@@ -31,11 +31,11 @@ namespace pyck::cuda {
   X(warp, 1.6)                  /* starting a warp */ \
   X(tabled_item, 1.0)           /* an entry of the table of positions, shared among a warp */ \
   X(tabled_piece, 1.33)         /* an entry of the table of pieces, likewise */ \
-  X(gather, 0.09)               /* a warp's read of shared memory */ \
+  X(gather, 0.027)              /* a warp's read of shared memory */ \
   X(gather_conflict, 0.039)     /* more for each bank conflict past two */ \
   X(gather_within_row, 0.0077)  /* more for each item, if pieces start within rows */ \
   X(run_end, 0.75)              /* storing the ends of a run item by item */ \
-  X(block_latency, 159.0)       /* a block's wait for its loads, shared among resident blocks */ \
+  X(block_latency, 48.0)        /* a block's wait for its loads, shared among resident blocks */ \
   X(conflict_latency, 0.32)     /* more for each conflicting read */ \
   X(guessed_conflicts, 0.7)     /* the share of the worst conflicts that is expected before layout */
 // clang-format on
@@ -50,7 +50,9 @@ inline constexpr int kMaxLayouts = 5;         // of those that are worth laying 
 
 // Expressions.
 inline constexpr std::int64_t kShortAxis =
-    4;  // a thread takes the whole of an axis up to this long
+    4;                                  // a thread takes the whole of an axis up to this long
+inline constexpr int kSharingRows = 4;  // of a box, that share a broadcast operand's vector
+inline constexpr std::int64_t kMinSharingRows = 16;  // of the job
 inline constexpr int kMaxBoxItems = 128;
 inline constexpr std::int64_t kMaxBoxBytes = 512;  // in registers
 inline constexpr std::int64_t kMaxBoxWork = 1024;  // in simple instructions, all of them unrolled
@@ -69,6 +71,7 @@ inline constexpr int kMaxTileLdsBytes = 48 << 10;
 inline constexpr int kMaxDirectLines = 8;  // of a warp's load; with more, it is staged
 inline constexpr int kMaxLoadsToStageStores = 2;
 inline constexpr int kMaxWorkToStageStores = 2;  // instructions for each byte that is moved
+inline constexpr int kMaxWorkToStageWords = 5;   // likewise, for items of 4 bytes or more
 inline constexpr int kNearBlocks = 128;  // blocks this close still find each other's lines cached
 inline constexpr std::size_t kMaxTileWalks = 24;           // each takes registers
 inline constexpr std::int64_t kMinItemsToSplit = 1 << 16;  // a split may take a second launch

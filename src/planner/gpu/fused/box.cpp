@@ -1,6 +1,7 @@
 #include "planner/gpu/fused/box.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 
 #include "backends/cuda/program_instances.hpp"
@@ -40,6 +41,19 @@ int items_along(const std::vector<const Value*>& accesses, std::size_t axis, boo
   if (written == 0 && widest == 8) return 4;
   if (written == 0) return std::min(16 / widest, read == 0 ? 4 : 16);
   return cuda::items_along(written, alone && read > 0 ? read : written, alone ? widest : written);
+}
+
+/// An outer axis along which rows share the vectors of a broadcast operand.
+std::optional<std::size_t> find_sharing_axis(const Pass& pass, std::size_t rank) {
+  for (std::size_t k = 1; k < rank; ++k) {
+    const auto is_shared = [&](const Value& value) {
+      return value.kind == Value::Kind::Load && value.form.strides[0] != 0 &&
+             value.form.strides[k] == 0;
+    };
+    if (pass.lengths[k] >= cuda::kMinSharingRows && std::ranges::any_of(pass.values, is_shared))
+      return k;
+  }
+  return {};
 }
 
 /// Where a box is too small to pay for finding it, hands a factor of one digit to each thread. That
@@ -98,10 +112,15 @@ bool Box::is_cut_by(const Value& value) const {
   auto moves = [&](const Side& side) {
     return side.items > 1 && value.form.strides[side.axis] != 0;
   };
-  return value.kind == Value::Kind::Guard && (moves(p) || moves(q));
+  if (value.kind != Value::Kind::Guard || !(moves(p) || moves(q))) return false;
+  // Boxes that start at multiples of their length lie on one side of borders that do so too.
+  int64_t starts = std::gcd(value.form.base, value.number);
+  for (std::size_t k = 0; k < value.form.strides.size(); ++k)
+    starts = k == p.axis ? starts : std::gcd(starts, value.form.strides[k]);
+  return !has_vectors || moves(q) || value.form.strides[p.axis] != 1 || starts % p.items != 0;
 }
 
-Box choose_box(Pass& pass) {
+Box choose_box(Pass& pass, const std::vector<Placement>& placements) {
   if (const auto accesses = pass.main_accesses(); !accesses.empty())
     pass.sort_axes(accesses[0]->form);
   const std::size_t rank = pass.lengths.size();
@@ -130,6 +149,15 @@ Box choose_box(Pass& pass) {
     take(box.q);
   } else if (box.p.is_whole_axis) {
     box.q = {1, accesses.empty() ? 4 : static_cast<int>(16 / accesses[0]->bytes())};
+  } else if (const auto axis = find_sharing_axis(pass, rank)) {
+    box.q = {*axis, cuda::kSharingRows};
+  }
+
+  // A thread that writes several vectors in a row leaves each of a warp's stores in part sectors.
+  if (box.p.is_whole_axis && !accesses.empty() && accesses[0]->writes() &&
+      box.steps_of(*accesses[0]).q == ck::BoxStep::Packed && !box.q.is_whole_axis) {
+    const int row_bytes = box.p.items * accesses[0]->bytes();
+    box.q.items = std::min<int>(box.q.items, 16 / std::gcd(16, row_bytes));
   }
 
   int64_t work = 0;
@@ -150,6 +178,10 @@ Box choose_box(Pass& pass) {
       work * items <= kMaxBoxWork / 4) {
     box.min_blocks = box.is_heavy ? 8 : 12;
   }
+  box.has_vectors = std::ranges::all_of(pass.values, [&](const Value& value) {
+    return !value.is_access() ||
+           vectors_are_aligned(pass, box, value, box.steps_of(value), placements);
+  });
   return box;
 }
 
@@ -170,7 +202,8 @@ bool vectors_are_aligned(const Pass& pass, const Box& box, const Value& access, 
   return alignment_of(access, placements, skipped) >= cut.width * access.bytes();
 }
 
-ThreadMap map_threads(const Pass& pass, const Box& box, bool vectors) {
+ThreadMap map_threads(const Pass& pass, const Box& box) {
+  const bool vectors = box.has_vectors;
   ThreadMap map;
   auto add = [&](std::size_t axis, int64_t count, int64_t step) {
     if (count > 1) map.digits.push_back({axis, count, step});
@@ -188,8 +221,10 @@ ThreadMap map_threads(const Pass& pass, const Box& box, bool vectors) {
   constexpr int64_t kAll = int64_t{1} << 50;
 
   ThreadMap::Digit p_rest, q_rest;
+  std::size_t next = 0;  // The axes before this one have their digits.
   if (!box.transposes) {
     p_rest = add_lanes(box.p, vectors ? kAll : ck::kBoxProgramBlockSize, map.p_step);
+    for (next = 1; vectors && next < box.q.axis; ++next) add(next, pass.lengths[next], 1);
     q_rest = add_lanes(box.q, vectors ? kAll : ck::kBoxProgramBlockSize, map.q_step);
   } else if (!vectors) {
     p_rest = add_lanes(box.p, 16, map.p_step);
@@ -218,7 +253,7 @@ ThreadMap map_threads(const Pass& pass, const Box& box, bool vectors) {
     }
   }
   for (const auto& [axis, count, step] : {p_rest, q_rest}) add(axis, count, step);
-  for (std::size_t k = 0; k < pass.lengths.size(); ++k) {
+  for (std::size_t k = next; k < pass.lengths.size(); ++k) {
     if (k != box.p.axis && k != box.q.axis) add(k, pass.lengths[k], 1);
   }
   // Repeats would widen the stretch of the result that a transposition writes at once.

@@ -25,13 +25,14 @@ struct Box {
 
   Side p;  ///< along the first store's inner axis
   Side q;
-  bool transposes = false;  ///< a main access has q as its inner axis
-  int min_blocks = 4;       ///< more, where few registers suffice
-  bool is_heavy = false;    ///< instructions limit it as much as memory does
+  bool transposes = false;   ///< a main access has q as its inner axis
+  bool has_vectors = false;  ///< they are all aligned, so a box's items are neighbours
+  int min_blocks = 4;        ///< more, where few registers suffice
+  bool is_heavy = false;     ///< instructions limit it as much as memory does
 };
 
 /// Orders the axes of `pass` by its first store, and adds two of length 1.
-Box choose_box(Pass& pass);
+Box choose_box(Pass& pass, const std::vector<Placement>& placements);
 
 /// Whether the vectors of an access are aligned, if it is contiguous along its box as `steps` say.
 bool vectors_are_aligned(const Pass& pass, const Box& box, const Value& access, Box::Steps steps,
@@ -52,6 +53,6 @@ struct ThreadMap {
 };
 
 /// Without vectors, a box's items are spread out so that a warp still reads neighbours together.
-ThreadMap map_threads(const Pass& pass, const Box& box, bool vectors);
+ThreadMap map_threads(const Pass& pass, const Box& box);
 
 }  // namespace pyck::fused

@@ -33,22 +33,12 @@ struct FormOrder {
   int checked;  ///< Loads and the Guards that cut a box come first, and end here.
 };
 
-/// `steps_of` says what the kernel assumes of an access.
-template <typename StepsOf>
-bool are_aligned(const Pass& pass, const Box& box, StepsOf steps_of,
-                 const std::vector<Placement>& placements) {
-  return std::ranges::all_of(pass.values, [&](const Value& value) {
-    return !value.is_access() || vectors_are_aligned(pass, box, value, steps_of(value), placements);
-  });
-}
-
 class ArgumentBuilder {
  public:
-  ArgumentBuilder(const Pass& pass, const Box& box, bool vectors, int min_rank)
+  ArgumentBuilder(const Pass& pass, const Box& box, int min_rank)
       : pass_(pass),
         box_(box),
-        vectors_(vectors),
-        map_(map_threads(pass, box, vectors)),
+        map_(map_threads(pass, box)),
         max_rank_(std::max<int64_t>(min_rank, round_up(map_.digits.size(), ck::kUnrolledDigits))) {}
 
   int max_rank() const { return max_rank_; }
@@ -83,8 +73,8 @@ class ArgumentBuilder {
             {std::move(argument_)},
             std::string("GridwiseBoxProgram, ") + origin + ", a tile of " +
                 to_string(box_.p.items) + " x " + to_string(box_.q.items) + " items to a thread, " +
-                (vectors_ ? "in vectors of up to 16 bytes" : "item by item"),
-            vectors_
+                (box_.has_vectors ? "in vectors of up to 16 bytes" : "item by item"),
+            box_.has_vectors
                 ? ""
                 : "the kernel loads and stores item by item, since an address or the length of "
                   "a row is not a whole number of vectors, which take up to 16 bytes\n"};
@@ -102,7 +92,7 @@ class ArgumentBuilder {
          step_of(map_.repeat.axis, map_.repeat.step)}};
     const Range reach = in_thread.range({box_.p.items, box_.q.items, map_.repeat.count});
     const int64_t whole_count =
-        vectors_ ? std::max<int64_t>(limit - (reach.high - reach.low), 0) : 0;
+        box_.has_vectors ? std::max<int64_t>(limit - (reach.high - reach.low), 0) : 0;
     argument_.append(ck::BoxForm{form.base, in_thread.strides[0], in_thread.strides[1],
                                  in_thread.strides[2], limit, -reach.low, whole_count});
 
@@ -120,7 +110,6 @@ class ArgumentBuilder {
 
   const Pass& pass_;
   const Box& box_;
-  const bool vectors_;
   const ThreadMap map_;
   const int max_rank_;
   KernelArgument argument_;
@@ -199,9 +188,8 @@ ScalarValue scalar_of(T value) {
 
 }  // namespace
 
-bool suits_boxes(const Pass& pass, const Box& box, const std::vector<Placement>& placements) {
-  const auto steps_of = [&](const Value& access) { return box.steps_of(access); };
-  const auto has_vectors = [&](const Value* access) {
+bool suits_boxes(const Pass& pass, const Box& box) {
+  const auto moves_in_vectors = [&](const Value* access) {
     const auto [p, q] = box.steps_of(*access);
     return ck::BoxVectors(box.p.items, box.q.items, p, q, access->bytes()).width > 1 ||
            access->bytes() == 16 || p == ck::BoxStep::Zero;
@@ -212,15 +200,14 @@ bool suits_boxes(const Pass& pass, const Box& box, const std::vector<Placement>&
     const Range range = value.form.range(pass.lengths);
     return range.high - range.low + 1 - value.number <= value.number / cuda::kItemsPerPaddingItem;
   };
-  return are_aligned(pass, box, steps_of, placements) &&
-         std::ranges::all_of(pass.main_accesses(), has_vectors) &&
+  // A tile's thread works out a computed offset once for its column, where it can.
+  return box.has_vectors && std::ranges::count(pass.values, Kind::Gather, &Value::kind) == 0 &&
+         std::ranges::all_of(pass.main_accesses(), moves_in_vectors) &&
          std::ranges::all_of(pass.values, is_seldom_padding);
 }
 
 Kernel make_box_kernel(const Pass& pass, const Box& box, const std::vector<Placement>& placements) {
-  const auto steps_of = [&](const Value& access) { return box.steps_of(access); };
-  ArgumentBuilder builder(pass, box, are_aligned(pass, box, steps_of, placements),
-                          ck::kUnrolledDigits);
+  ArgumentBuilder builder(pass, box, ck::kUnrolledDigits);
   Kernel kernel = builder.build("compiled at run time", placements);
   kernel.source = write_source(pass, text_of(pass, box, builder.max_rank()));
   return kernel;
@@ -235,19 +222,22 @@ std::optional<FixedKernel> find_fixed_kernel(const Pass& pass, const Box& box,
   if (row == cuda::program_instances.size()) return {};
 
   const auto [p, q] = cuda::box_of(*instance);
-  const Box fixed{{box.p.axis, p}, {box.q.axis, q}, instance->transposes};
+  Box fixed{{box.p.axis, p}, {box.q.axis, q}, instance->transposes};
   auto steps_of = [&](const Value& access) {
     const bool along_q = instance->transposes && !access.writes();
     return along_q ? Box::Steps{ck::BoxStep::Any, ck::BoxStep::Item}
                    : Box::Steps{ck::BoxStep::Item, ck::BoxStep::Any};
   };
-  const bool vectors = are_aligned(pass, fixed, steps_of, placements);
+  fixed.has_vectors = std::ranges::all_of(pass.values, [&](const Value& value) {
+    return !value.is_access() ||
+           vectors_are_aligned(pass, fixed, value, steps_of(value), placements);
+  });
   const ScalarValue one = instance->from == DataType::Float64 ? scalar_of(1.0) : scalar_of(1.0f);
   return FixedKernel{row,
-                     ArgumentBuilder(pass, fixed, vectors, cuda::kFixedProgramDigits)
+                     ArgumentBuilder(pass, fixed, cuda::kFixedProgramDigits)
                          .build("a fixed instance", placements, one),
                      instance->kind == ProgramInstance::Kind::Fill ||
-                         (vectors && !box.p.is_whole_axis && !box.q.is_whole_axis)};
+                         (fixed.has_vectors && !box.p.is_whole_axis && !box.q.is_whole_axis)};
 }
 
 }  // namespace pyck::fused

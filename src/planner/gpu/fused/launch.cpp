@@ -13,10 +13,10 @@ class CudaLaunch final : public PassLaunch {
  public:
   CudaLaunch(Pass pass, const std::vector<Placement>& placements, const Planner& planner)
       : backend_(planner.backend()) {
-    const Box box = choose_box(pass);
+    const Box box = choose_box(pass, placements);
     fixed_ = find_fixed_kernel(pass, box, placements);
     if (fixed_ && (fixed_->is_best || pass.count() < cuda::kMinItemsToCompile)) return;
-    if (!suits_boxes(pass, box, placements)) generated_ = make_tile_kernel(pass, placements);
+    if (!suits_boxes(pass, box)) generated_ = make_tile_kernel(pass, placements);
     if (!generated_) generated_ = make_box_kernel(pass, box, placements);
   }
 

@@ -1,27 +1,11 @@
-// The tile that each GPU block takes of a pass, and the route of each of its forms.
+// The tile that each GPU block takes of a pass.
 #pragma once
 
 #include <optional>
 
-#include "ck/engine/gpu/tile_program_argument.hpp"
-#include "planner/fused/pass.hpp"
+#include "planner/gpu/fused/tile_shape.hpp"
 
 namespace pyck::fused {
-
-/// What shapes a kernel's source. Rows walk the axes before `q`, and columns walk axis `q`.
-struct TileShape {
-  /// How a value with a form is had.
-  struct Use {
-    ck::TileRoute route = ck::TileRoute::Once;
-    int leader = 0;  ///< the Load that reads this one's items too, or else itself
-    int down = 0;    ///< how many rows below the leader's they lie
-    int halo = 0;    ///< of a leader: the most of those rows
-  };
-
-  std::size_t q;
-  int unrolled_rows;      ///< that a thread takes at once
-  std::vector<Use> uses;  ///< for each value
-};
 
 /// How tiles of a shape cover a pass. See ck::TileGrid.
 struct TileCover {
