@@ -13,27 +13,29 @@ from typing import Any
 
 import pytest
 
-import huge_pages
+import huge_pages  # Before anything imports torch.
 import results as tables
 from cases import SUITES as PERMUTE_SUITES
 from cases import SWEEPS, load_suite, sweep
 from cases import Case as Permute
 from contenders import FUSING, PERMUTING, Contender, Job
 from devices import DEVICES, Device
-from expression_jobs import SUITE as EXPRESSIONS
 from expression_jobs import load_suite as load_expressions
 from fused_jobs import JOBS, FusedJob, torch
 from fused_jobs import SUITE as FUSED
 from precompile import precompile
+from reduction_jobs import load_suite as load_reductions
 from results import COPY, FRESH, PYCK, Results
 from transposers import CUTENSOR_WHEEL
 
 Case = Permute | FusedJob
 
-# Each suite has a file of its name, but those of permutes share one, and expressions are fused.
+_DRAWN = {"expressions": load_expressions, "reductions": load_reductions}
+
+# Each suite has a file of its name, but those of permutes share one, and the drawn ones are fused.
 SUITES = (
     *PERMUTE_SUITES,
-    *([FUSED, EXPRESSIONS] if torch else []),
+    *([FUSED, *_DRAWN] if torch else []),
     "sizes",
     "calls",
     "port",
@@ -62,7 +64,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--suites",
         default="all",
-        help=f"all, or some of {suites}; {FUSED} and {EXPRESSIONS} need torch",
+        help=f"all, or some of {suites}; {', '.join([FUSED, *_DRAWN])} need torch",
     )
     peers = ",".join(_peer_names([*PERMUTING, *FUSING]))
     add("--peers", default="all", help=f"all that are installed, none, or some of {peers}")
@@ -109,15 +111,15 @@ def _load(suites: Sequence[str], options: Any) -> Iterator[list[Case]]:
     for suite in suites:
         if suite == FUSED:
             yield [job.scaled(options.scale) for job in JOBS.values()]
-        elif suite == EXPRESSIONS:
-            yield load_expressions(options.seed, options.scale)
+        elif suite in _DRAWN:
+            yield _DRAWN[suite](options.seed, options.scale)
         elif suite in PERMUTE_SUITES:
             yield load_suite(suite, options.seed)
     for seed in map(int, options.fresh_seeds.split(",") if options.fresh_seeds != "none" else ()):
         if "random" in suites:
             yield [replace(c, suite=f"random{FRESH}{seed}") for c in load_suite("random", seed)]
-        if EXPRESSIONS in suites:
-            yield load_expressions(seed, options.scale, f"{EXPRESSIONS}{FRESH}{seed}")
+        for suite in (each for each in suites if each in _DRAWN):
+            yield _DRAWN[suite](seed, options.scale, f"{suite}{FRESH}{seed}")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -137,7 +139,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[_RESULTS] = kept = Results.load(options.results) if options.update else Results()
     if options.peers == "all":
         kept.not_run = {c.name: why for c in suited if (why := c.why_missing())}
-    if options.device == "cpu" and {FUSED, EXPRESSIONS} & set(suites):
+    if options.device == "cpu" and {FUSED, *_DRAWN} & set(suites):
         try:
             kept.memory = huge_pages.describe()
         except RuntimeError as error:
@@ -170,7 +172,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Drops the files that have none of the chosen suites, and the tests that are not wanted."""
-    shared = {**dict.fromkeys(PERMUTE_SUITES, "permute"), EXPRESSIONS: FUSED}
+    shared = {**dict.fromkeys(PERMUTE_SUITES, "permute"), **dict.fromkeys(_DRAWN, FUSED)}
     files = {f"test_{shared.get(suite, suite)}.py" for suite in config.stash[_SUITES]}
     others = {f"test_{suite}.py" for suite in ("permute", FUSED, *SUITES)} - files
 

@@ -154,7 +154,9 @@ def _precompile_fused(device: str, job: FusedJob) -> None:
 
 def _fused_numexpr(job: FusedJob, inputs: list[Any]) -> Job:
     if job.numexpr is None:
-        raise NotImplementedError("numexpr has no bfloat16 or fp8, and does not pad")
+        raise NotImplementedError(
+            "numexpr has no bfloat16 or fp8, and does not pad, join or gather"
+        )
     return partial(job.numexpr, *map(as_ndarray, inputs))
 
 

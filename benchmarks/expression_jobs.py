@@ -1,63 +1,21 @@
 """The `expressions` suite: everyday jobs of fifteen kinds, drawn from a seed.
 
 Ranks, lengths, dtypes, offsets and the arithmetic around each job are random, and half of the jobs
-have odd lengths. A kind is a function of a `Draw`. It gives inputs, a formula and a dtype.
+have odd lengths.
 """
 
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
-import numpy as np
-
-import pyck
-import spellings
-from fused_jobs import FusedJob, Input, as_ndarray, as_tensor, torch
+from drawn_jobs import Draw, Drawn, DrawnJob, Formula, Plan, draw_jobs
+from fused_jobs import Input
 
 SUITE = "expressions"
 
-_LEAST_BYTES, _MOST_BYTES = 100e6, 400e6  # Read and written together.
 _COMPOSED = 4
-
-Formula = Callable[..., Any]  # It takes one of the classes of `spellings`, and then the inputs.
-Drawn = tuple[list[Input], Formula, str]
-
-
-class Draw(random.Random):
-    """`items` is about how many the main input is to have."""
-
-    items: float
-    is_odd: bool
-
-    def length(self, about: float) -> int:
-        if self.is_odd:
-            return max(int(about), 8) | 1
-        return max(round(about / 16), 1) * 16
-
-    def shape(self, rank: int, share: float = 1) -> tuple[int, ...]:
-        """With that share of the items."""
-        weights = [self.uniform(1, 2) for _ in range(rank)]
-        items, lengths = self.items * share, []
-        for k in range(rank):
-            lengths.append(self.length(items ** (weights[k] / sum(weights[k:]))))
-            items /= lengths[-1]
-        return tuple(lengths)
-
-    def batch(self, *inner: int) -> tuple[int, ...]:
-        return max(round(self.items / math.prod(inner)), 1), *inner
-
-    def floats(self) -> str:
-        return self.choice(["float16", "bfloat16", "float32", "float32", "float64"])
-
-    def order(self, rank: int) -> tuple[int, ...]:
-        """A permutation that moves the last axis."""
-        axes = list(range(rank))
-        while axes[-1] == rank - 1:
-            self.shuffle(axes)
-        return tuple(axes)
 
 
 def _rows(draw: Draw) -> Drawn:
@@ -149,7 +107,7 @@ def _halves(draw: Draw) -> Drawn:
     shape = draw.batch(draw.length(draw.uniform(100, 2000)), 2 * half)
 
     def rotary(xp: Any, x: Any, cos: Any, sin: Any) -> Any:
-        return x * cos + xp.join(-x[..., half:], x[..., :half]) * sin
+        return x * cos + xp.concatenate([-x[..., half:], x[..., :half]], -1) * sin
 
     return [Input(dtype, shape), *[Input(dtype, shape[1:], -1, 1)] * 2], rotary, dtype
 
@@ -277,94 +235,35 @@ _FOLLOWING: dict[str, Formula] = {
 }
 
 
-@dataclass(frozen=True)
-class ExpressionJob(FusedJob):
-    """Every contender is checked against NumPy. On a GPU, eager torch stands for it."""
-
-    suite: str = SUITE
-    reference: Callable[..., Any] | None = None
-    drawn_by: tuple[int, float, int] = (0, 1, 0)  # the suite's seed and scale, and its place there
-
-    def recipe(self) -> Callable[[], FusedJob]:
-        return partial(_job_at, *self.drawn_by)
-
-    @cached_property
-    def _precision(self) -> float:
-        """Of the narrowest float type, in which an eager library rounds every step."""
-        dtypes = [
-            x.dtype for x in (*self.empty_inputs("meta"), self.torch(*self.empty_inputs("meta")))
-        ]
-        return max(
-            (
-                torch.finfo(each).eps
-                for each in dtypes
-                if each.is_floating_point and each.itemsize > 1
-            ),
-            default=0,
-        )
-
-    def expected(self, inputs: list[Any]) -> Any:
-        if inputs[0].is_cuda:  # NumPy would take most of the run's time.
-            return self.torch(*inputs)
-        return as_tensor(self.reference(*(spellings.widened(as_ndarray(x)) for x in inputs)))
-
-    def _is_close(self, actual: Any, expected: Any, dtype: Any) -> bool:
-        # Terms of up to 16 may cancel, and numexpr's constants are float32.
-        slack = 4 * max(self._precision, np.finfo("f4").eps) if self._precision else 0
-        return torch.allclose(actual, expected, slack, 4 * slack + self.tolerance)
-
-
 @cache
-def load_suite(seed: int, scale: float = 1, suite: str = SUITE) -> list[ExpressionJob]:
+def load_suite(seed: int, scale: float = 1, suite: str = SUITE) -> list[DrawnJob]:
     """An odd and an even job of each kind, and a few that compose two."""
     rng = random.Random(seed)
-    plans = [(kind, is_odd, None) for kind in _KINDS for is_odd in (False, True)]
-    plans += [
+    chosen = [(kind, is_odd, None) for kind in _KINDS for is_odd in (False, True)]
+    chosen += [
         (rng.choice(_KINDS[:8]), k % 2 == 1, rng.choice(list(_FOLLOWING))) for k in range(_COMPOSED)
     ]
-    jobs = []
-    for k, (kind, is_odd, following) in enumerate(plans):
-        name = f"{kind.__name__[1:]}{f'_{following}{k}' if following else ''}{'_odd' * is_odd}"
-        own_seed, wanted = rng.random(), scale * rng.uniform(_LEAST_BYTES, _MOST_BYTES)
-        items = wanted / 8
-        for _ in range(2):  # A kind's bytes for each item are known only once it is drawn.
-            draw = Draw(own_seed)
-            draw.items, draw.is_odd = items, is_odd
-            job = _job(suite, name, draw, kind, following)
-            items *= wanted / (2 * job.nbytes)
-        jobs.append(replace(job, drawn_by=(seed, scale, k)))
-    return jobs
+    plans = [
+        Plan(
+            kind.__name__[1:] + (f"_{following}{k}" if following else ""),
+            partial(_in_arithmetic, kind, following),
+            is_odd,
+            tolerance=0.001 if kind is _activation else 0,  # See NumPy.gelu.
+        )
+        for k, (kind, is_odd, following) in enumerate(chosen)
+    ]
+    return draw_jobs(plans, rng, scale, suite, partial(load_suite, seed, scale))
 
 
-def _job_at(seed: int, scale: float, place: int) -> ExpressionJob:
-    return load_suite(seed, scale)[place]
-
-
-def _job(
-    suite: str, name: str, draw: Draw, kind: Callable[[Draw], Drawn], following: str | None
-) -> ExpressionJob:
+def _in_arithmetic(kind: Callable[[Draw], Drawn], following: str | None, draw: Draw) -> Drawn:
     inputs, formula, dtype = kind(draw)
     steps = [draw.choice(_AROUND)] if "float" in dtype else []
     steps += [_FOLLOWING[following]] if following else []
 
-    def spelled(xp: Any) -> Callable[..., Any]:
-        def function(*arrays: Any) -> Any:
-            result = formula(xp, *arrays)
-            for step in steps:
-                result = step(xp, result)
-            return xp.finish(result, dtype)
+    def whole(xp: Any, *arrays: Any) -> Any:
+        result = formula(xp, *arrays)
+        for step in steps:
+            result = step(xp, result)
+        return result
 
-        return function
-
-    in_numexpr = spelled(spellings.NumExpr())
-    return ExpressionJob(
-        name,
-        tuple(inputs),
-        pyck=pyck.jit(spelled(spellings.Pyck())),
-        torch=spelled(spellings.Torch()),
-        numpy=spelled(spellings.NumPy()),
-        numexpr=lambda *arrays: in_numexpr(*map(spellings.NumExpr.wrap, arrays)),
-        tolerance=0.001 if kind is _activation else 0,  # Here it is absolute: see NumPy.gelu.
-        suite=suite,
-        reference=spelled(spellings.Reference()),
-    )
+    return inputs, whole, dtype

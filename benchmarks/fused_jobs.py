@@ -7,6 +7,7 @@
 Every version allocates its result. The inputs are torch tensors, so running a job needs torch.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -105,7 +106,7 @@ class FusedJob:
             return False
         if not actual.is_contiguous():
             return False
-        if torch.equal(actual.view(torch.uint8), expected.view(torch.uint8)):
+        if torch.equal(*(x.view(-1).view(torch.uint8) for x in (actual, expected))):
             return True
         wide = torch.float64 if expected.dtype == torch.float64 else torch.float32
         parts = (x.view(-1).split(_CHECKED_AT_ONCE) for x in (actual, expected))
@@ -119,7 +120,8 @@ class FusedJob:
         return torch.allclose(actual, expected, relative, absolute)
 
     def __str__(self) -> str:
-        return ", ".join(map(str, self.inputs))
+        counts = [(x, len(list(same))) for x, same in itertools.groupby(self.inputs)]
+        return ", ".join(", ".join([str(x)] * n) if n < 4 else f"{n} of {x}" for x, n in counts)
 
 
 def _job_with(name: str, inputs: tuple[Input, ...]) -> FusedJob:

@@ -40,8 +40,10 @@ _HEADLINES = {
     "random": "random permutes",
     "expressions": "random expressions",
     f"expressions{FRESH}": "the same, on fresh seeds",
+    "reductions": "random reductions, joins and gathers",
+    f"reductions{FRESH}": "the same, on fresh seeds",
 }
-_CHART_ROWS = (("ttc57",), ("practice", "fused"), ("random",), ("expressions",))
+_CHART_ROWS = (("ttc57",), ("practice", "fused"), ("random",), ("expressions",), ("reductions",))
 _MARKERS = {
     PYCK: ("o", "#0b5fc4"),
     "numpy": ("v", "#7f7f7f"),

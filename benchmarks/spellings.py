@@ -1,6 +1,6 @@
 """The few operations that pyck, NumPy, torch and numexpr spell differently, for each of them.
 
-A job of the `expressions` suite is written once, with operators, indexing and one of these classes.
+A job that is drawn from a seed is written once, with operators, indexing and one of these classes.
 Each gives its library the quickest spelling that its users would write.
 """
 
@@ -25,13 +25,15 @@ class NumPy:
     tan = staticmethod(np.tan)
     tanh = staticmethod(np.tanh)
     roll = staticmethod(np.roll)
+    concatenate = staticmethod(np.concatenate)
+    stack = staticmethod(np.stack)
 
     def astype(self, x: Any, dtype: str) -> Any:
         return x.astype(numpy_dtype(dtype), copy=False)
 
     def finish(self, x: Any, dtype: str) -> Any:
         """A new C-contiguous array."""
-        return x.astype(numpy_dtype(dtype), order="C", copy=not x.flags.owndata)
+        return np.asarray(x).astype(numpy_dtype(dtype), order="C", copy=not x.flags.owndata)
 
     def pad(self, x: Any, widths: Widths, mode: str) -> Any:
         return np.pad(x, [(0, 0)] * (x.ndim - len(widths)) + list(widths), mode)
@@ -44,9 +46,29 @@ class NumPy:
         """Along the last axis."""
         return np.repeat(x, count, -1)
 
-    def join(self, first: Any, second: Any) -> Any:
-        """Along the last axis."""
-        return np.concatenate([first, second], -1)
+    def reduce(self, name: str, x: Any, axis: Any, keepdims: bool = False) -> Any:
+        """Narrow floats are summed in float32, as the other libraries do."""
+        is_narrow = "float" in x.dtype.name and x.itemsize < 4
+        options = {"dtype": np.float32} if is_narrow and name in ("mean", "var") else {}
+        return getattr(np, name)(x, axis, keepdims=keepdims, **options)
+
+    def softmax(self, x: Any, axis: int) -> Any:
+        powers = np.exp(x - x.max(axis, keepdims=True))
+        return powers / powers.sum(axis, keepdims=True, dtype="f8" if x.itemsize == 8 else "f4")
+
+    def standardise(self, x: Any, axis: Any) -> Any:
+        centred = x - self.reduce("mean", x, axis, True)
+        return centred / np.sqrt(self.reduce("var", x, axis, True) + 1e-5)
+
+    def layer_norm(self, x: Any, weight: Any, bias: Any) -> Any:
+        return self.standardise(x, -1) * weight + bias
+
+    def rms_norm(self, x: Any, weight: Any) -> Any:
+        return x / np.sqrt(self.reduce("mean", x * x, -1, True) + 1e-5) * weight
+
+    def take(self, x: Any, indices: Any, mode: str = "raise") -> Any:
+        """Along the first axis."""
+        return np.take(x, indices, 0, mode=mode)
 
     def relu(self, x: Any) -> Any:
         return self.maximum(x, 0)
@@ -65,6 +87,12 @@ class Reference(NumPy):
     def astype(self, x: Any, dtype: str) -> Any:
         return widened(super().astype(x, dtype))
 
+    def reduce(self, name: str, x: Any, axis: Any, keepdims: bool = False) -> Any:
+        """NumPy's own sums along an outer axis lose too much."""
+        if name not in ("mean", "var"):
+            return super().reduce(name, x, axis, keepdims)
+        return getattr(np, name)(x, axis, np.float64, keepdims=keepdims)
+
 
 def widened(x: np.ndarray) -> np.ndarray:
     return x.astype(np.float32) if "float" in x.dtype.name and x.itemsize < 4 else x
@@ -79,17 +107,6 @@ class Pyck(NumPy):
         return x.astype(dtype)
 
     finish = astype
-
-    def repeat(self, x: Any, count: int) -> Any:
-        return x[..., None].broadcast_to((*x.shape, count)).reshape(*x.shape[:-1], -1)
-
-    def join(self, first: Any, second: Any) -> Any:
-        lengths = first.shape[-1], second.shape[-1]
-        return first.pad({-1: (0, lengths[1])}) + second.pad({-1: (lengths[0], 0)})
-
-    def roll(self, x: Any, shift: int, axis: int) -> Any:
-        kept = (slice(None),) * axis + (slice(x.shape[axis]),)
-        return x.pad({axis: (shift, 0)}, "wrap")[kept]
 
 
 class Torch:
@@ -115,8 +132,29 @@ class Torch:
     def repeat(self, x: Any, count: int) -> Any:
         return x.repeat_interleave(count, -1)
 
-    def join(self, first: Any, second: Any) -> Any:
-        return torch.cat([first, second], -1)
+    def reduce(self, name: str, x: Any, axis: Any, keepdims: bool = False) -> Any:
+        if name == "var":
+            return x.var(axis, correction=0, keepdim=keepdims)
+        if name == "mean" and not x.is_floating_point():
+            return x.mean(axis, keepdims, dtype=torch.float32)
+        return getattr(x, "amax" if name == "max" else name)(
+            () if axis is None and name == "max" else axis, keepdims
+        )
+
+    def standardise(self, x: Any, axis: Any) -> Any:
+        variance, mean = torch.var_mean(x, axis, correction=0, keepdim=True)
+        return (x - mean) * torch.rsqrt(variance + 1e-5)
+
+    def layer_norm(self, x: Any, weight: Any, bias: Any) -> Any:
+        return functional.layer_norm(x, weight.shape, weight, bias)
+
+    def rms_norm(self, x: Any, weight: Any) -> Any:
+        return functional.rms_norm(x, weight.shape, weight, 1e-5)
+
+    def take(self, x: Any, indices: Any, mode: str = "raise") -> Any:
+        flat = indices.reshape(-1)
+        rows = x.index_select(0, flat.int() if flat.itemsize < 4 else flat)
+        return rows.view(*indices.shape, *x.shape[1:])
 
 
 class _Formula:
@@ -210,7 +248,7 @@ class NumExpr:
         out = np.empty(x.shape, numpy_dtype(dtype))
         return numexpr.evaluate(x.text, x.operands, out=out, casting="unsafe")
 
-    def join(self, *values: _Formula) -> NoReturn:
+    def concatenate(self, *values: Any) -> NoReturn:
         raise NotImplementedError("numexpr has no erf, and cannot join")
 
-    gelu = join
+    gelu = concatenate

@@ -19,9 +19,10 @@ import time
 import traceback
 
 import pyck
-from fuzzers import descriptors, expressions, protocols, strides
+from fuzzers import array_code, descriptors, expressions, protocols, strides
 
 FUZZERS = {
+    "array_code": array_code.check_case,
     "descriptors": descriptors.check_case,
     "expressions": expressions.check_case,
     "protocols": protocols.check_case,

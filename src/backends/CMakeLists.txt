@@ -30,7 +30,7 @@ set(host_compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 # branches before it does so, from putting them off until it has run out of registers, and from
 # compiling each loop again for shorter vectors.
 set(block_functions cpu/block_functions.cpp cpu/block_functions_casts.cpp
-                    cpu/block_functions_uniform.cpp cpu/link_functions.cpp)
+                    cpu/block_functions_uniform.cpp cpu/fold_functions.cpp cpu/link_functions.cpp)
 set(block_options -O2 -ffp-contract=off -fno-math-errno -fno-trapping-math)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND block_options -ftree-vectorize -fvect-cost-model=dynamic -fno-thread-jumps

@@ -61,6 +61,7 @@ enum class Vectorises { Always, Never, InFloat32, UpTo8Bytes, IntegersUpTo4Bytes
 #define PYCK_OPERATIONS(X)                                                        \
   X(Cast, "astype", 1, kAny, Any, 1, Always)                                      \
   X(SaturatingCast, "astype_saturating", 1, kAny, Any, 1, Always)                 \
+  X(Reinterpret, "view", 1, kAny, Any, 1, Always)                                 \
   X(ByteSwap, "byteswap", 1, kAny, Same, 1, Always)                               \
   X(Where, "where", 3, kAny, Same, 1, Always)                                     \
   X(Add, "add", 2, kBool | kNumber, Same, 1, Always)                              \
@@ -184,7 +185,14 @@ constexpr bool is_defined(Operation op, DataType operand, DataType result) {
     case Gives::Any:
       break;
   }
-  return true;
+  return op != Operation::Reinterpret || info(operand).bytes == info(result).bytes;
+}
+
+/// Whether the engine reduces items of that type by `op`. Narrower ones are summed in wider types.
+constexpr bool folds(Operation op, DataType type) {
+  if (op == Operation::Add || op == Operation::Multiply)
+    return (info(type).kind & kNumber) != 0 && info(type).bytes >= 4;
+  return (op == Operation::Minimum || op == Operation::Maximum) && is_defined(op, type, type);
 }
 
 constexpr bool vectorises(Operation op, DataType operand) {

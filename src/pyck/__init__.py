@@ -15,6 +15,7 @@
 NumPy, torch, CuPy and JAX arrays go in, and the same kind comes out.
 
     permute, copy, rearrange, elementwise    one move or operation
+    repeat, reduce                           as in einops
     jit, fuse                                a whole function in one pass
     view, View, evaluate                     the same, an expression at a time
     explain                                  what a call would do, and what would make it slow
@@ -33,9 +34,12 @@ from pyck._explain import explain
 from pyck._ext import __version__
 from pyck._fusion import evaluate, fuse, view
 from pyck._jit import jit
+from pyck._patterns import reduce, repeat
 from pyck._runtime import thread_limits as _thread_limits
+from pyck._runtime.on_import import on_import as _on_import
 from pyck._runtime.thread_count import get_num_threads, set_num_threads
 from pyck._verbs import copy, permute, rearrange, to_device, to_numpy
+from pyck._views import einops_backend as _einops_backend
 from pyck._views.view import View
 
 __all__ = [
@@ -54,6 +58,8 @@ __all__ = [
     "ops",
     "permute",
     "rearrange",
+    "reduce",
+    "repeat",
     "set_num_threads",
     "show_config",
     "to_device",
@@ -61,7 +67,8 @@ __all__ = [
     "view",
 ]
 
-_thread_limits.register_now_or_on_import()
+_on_import("threadpoolctl", _thread_limits.register)
+_on_import("einops._backends", _einops_backend.register)
 
 
 def __getattr__(name: str) -> object:

@@ -9,8 +9,11 @@ import numpy as np
 
 from pyck import _ext
 from pyck._arrays import array_likes
-from pyck._graph.patterns import rearrangement_for
+from pyck._graph.casts import working_dtype
+from pyck._graph.patterns import rearrangement_for, steps_for
 from pyck._runtime import thread_count
+from pyck._views.operands import node_of
+from pyck._views.view import View
 
 # The function of pyck that is to run on each chunk.
 Verb = Callable[..., Any]
@@ -43,11 +46,7 @@ def rearrange(
     import dask.array
 
     _refuse(out, stream)
-    if math.isnan(x.size):
-        raise ValueError(
-            f"cannot rearrange shape {x.shape} by {pattern!r}: "
-            "call compute_chunk_sizes() first, so that its lengths are known"
-        )
+    _require_lengths("rearrange", x, pattern)
     parts, axes, _, shape = rearrangement_for(pattern, x.shape, lengths)
     if x.size == 0:
         return dask.array.empty_like(
@@ -55,6 +54,75 @@ def rearrange(
         )
     split = _without_empty_chunks(x).reshape(parts)
     return permute(permute_verb, split, axes, None, dtype, None).reshape(shape)
+
+
+def by_pattern(
+    copy_verb: Verb,
+    x: Any,
+    pattern: str,
+    reduction: str | None,
+    lengths: dict[str, Any],
+    out: Any,
+    dtype: Any,
+    stream: Any,
+) -> Any:
+    """`repeat`, or `reduce` if there is a reduction. As in `rearrange`, Dask makes the reshapes."""
+    import dask.array
+
+    _refuse(out, stream)
+    verb = "reduce" if reduction else "repeat"
+    _require_lengths(verb, x, pattern)
+    for kind, numbers, _ in steps_for(verb, pattern, x.shape, lengths):
+        if kind == "reshape" and x.size == 0:
+            x = dask.array.empty_like(x, shape=numbers, chunks=-1)
+        elif kind == "reshape":
+            x = _without_empty_chunks(x).reshape(numbers)
+        elif kind == "permute":
+            x = x.transpose(numbers)
+        elif kind == "broadcast":
+            x = copy(copy_verb, dask.array.broadcast_to(x, numbers), "C", None, None, None)
+        else:
+            x = _reduced(_without_empty_chunks(x), numbers, reduction or "")
+    return copy(copy_verb, x, "C", None, dtype, None)
+
+
+def _reduced(x: Any, axes: tuple[int, ...], reduction: str) -> Any:
+    """pyck reduces each chunk, and each group of partial results in Dask's tree."""
+    import dask.array
+
+    count = math.prod(x.shape[axis] for axis in axes)
+    sample = np.empty_like(x._meta, shape=[min(length, 1) for length in x.shape])
+    dtype = getattr(View(node_of(sample)), reduction)(axes).dtype  # It raises for an empty maximum.
+    adds = reduction in ("sum", "mean", "prod")
+    held = working_dtype(dtype) if adds else None
+    task = functools.partial(
+        _run_chunk, _reduce_chunk, "sum" if reduction == "mean" else reduction, held
+    )
+    total = dask.array.reduction(
+        x,
+        task,
+        task,
+        axes,
+        dtype=held or dtype,
+        name=f"pyck-{reduction}",
+        meta=x._meta.astype(held or dtype),
+    )
+    return (total / count if reduction == "mean" else total).astype(dtype)
+
+
+def _reduce_chunk(reduction: str, held: Any, chunk: Any, axis: Any, keepdims: bool) -> Any:
+    view = View(node_of(chunk))
+    return getattr(view if held is None else view.astype(held), reduction)(
+        axis, keepdims=keepdims
+    ).evaluate()
+
+
+def _require_lengths(verb: str, x: Any, pattern: str) -> None:
+    if math.isnan(x.size):
+        raise ValueError(
+            f"cannot {verb} shape {x.shape} by {pattern!r}: "
+            "call compute_chunk_sizes() first, so that its lengths are known"
+        )
 
 
 def elementwise(
@@ -131,9 +199,9 @@ def _on_chunks(
     )
 
 
-def _run_chunk(function: Callable[..., Any], *chunks: Any) -> Any:
+def _run_chunk(function: Callable[..., Any], *chunks: Any, **options: Any) -> Any:
     with thread_count.on_one_thread():  # Dask runs a task on each core already.
-        return function(*chunks)
+        return function(*chunks, **options)
 
 
 def _apply(verb: Verb, op: Any, scalars: dict[int, Any], dtype: Any, *chunks: Any) -> Any:

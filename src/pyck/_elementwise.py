@@ -15,7 +15,8 @@ from pyck._ext import ADAPTERS, Node
 from pyck._graph import ufuncs
 from pyck._graph.node_types import DType
 from pyck._typing import OutT
-from pyck._views.view import View, evaluate_node, node_of, operand_of, values_of
+from pyck._views.operands import node_of, operand_of, values_of
+from pyck._views.view import View, evaluate_node
 
 _OPS = tuple(getattr(ops, name) for name in ops.__all__)
 

@@ -1,6 +1,8 @@
 """`pyck.explain`."""
 
 import inspect
+import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,8 +14,9 @@ from pyck._graph import description
 from pyck._graph.inputs import read_source
 from pyck._graph.stages import chain_of
 from pyck._runtime import loader
-from pyck._views import assignment
-from pyck._views.view import View, node_of, operand_of, returned_view
+from pyck._views import assignment, sharing
+from pyck._views.operands import node_of, operand_of
+from pyck._views.view import View, returned_view
 
 
 def explain(v: Any, *args: Any, **kwargs: Any) -> str:
@@ -67,15 +70,19 @@ def explain(v: Any, *args: Any, **kwargs: Any) -> str:
     ]
     lines += _section("slow paths", list(dict.fromkeys(slow)) or ["none"])
     if program.main_plan:
-        stored = enumerate(program.workspace[: program.main_plan], 1)
+        stored = list(enumerate(program.workspace, 1))[len(endangered) :]
         lines += _section(
-            "computed first, since each is costly and is used many times",
-            (f"temporary {k}: {layout.dtype} {layout.shape}" for k, (layout, _) in stored),
+            "computed first, to be checked, or since one pass would repeat the work",
+            (f"temporary {k}: {layout.dtype} {layout.shape}" for k, (layout, *_) in stored),
         )
     if not texts:
         return "\n".join([*lines, "nothing to do"])
     lines.append("The engine merges, splits and reorders the axes, and counts strides in bytes:")
-    return "\n".join(lines + [launches.rstrip() for launches, _ in texts])
+    numbers = itertools.count(1)
+    launches = re.sub(
+        r"(?m)^launch \d+", lambda _: f"launch {next(numbers)}", "".join(each for each, _ in texts)
+    )
+    return "\n".join([*lines, launches.rstrip()])
 
 
 def unrunnable_program(graph: Graph, call: _ext.Call, outs: Sequence[Any]) -> Program:
@@ -99,11 +106,17 @@ def _traced(
     if View not in map(type, leaves):
         raise TypeError(f"explain needs an array among the arguments of {function!r}")
     args, kwargs = _ext.with_leaves((args, kwargs), leaves)
+    before = sharing.mark_arguments(leaves)
     token = assignment.writes.set([])  # As if a fused function called it, so that it gives views.
     try:
-        return function(*args, **kwargs), names
+        returned = function(*args, **kwargs)
     finally:
         assignment.writes.reset(token)
+    # The new value of an argument is shown as one more result.
+    results = [] if returned is None else _ext.leaves_of(returned)
+    changed = [leaves[k] for k, node in before.items() if leaves[k]._node is not node]
+    changed = [view for view in changed if not any(view is each for each in results)]
+    return (*results, *changed) if changed else returned, names
 
 
 def _cast_into(out: Any, root: Node) -> str:

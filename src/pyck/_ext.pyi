@@ -374,6 +374,7 @@ DATA_TYPES: dict[str, int]  # by NumPy's names, as in operations.hpp
 OPERATIONS: dict[str, int]
 COSTS: dict[str, int]  # of each operation, in simple instructions
 MAX_ARRAYS: int  # that one plan reads and writes
+MAX_JOINED_ARRAYS: int  # likewise, if it has a join
 
 def is_defined(operation: str, operand_type: str, /) -> bool: ...
 
@@ -393,7 +394,7 @@ def placeholder(owner: object, position: int, layout: Operand, /) -> Source:
 
 @final
 class Step:
-    """What one node does. `detail` is the name of an operation, or a stage."""
+    """What one node does. `detail` is the name of an operation, a stage, or numbers."""
 
     kind: StepKind
     type: NodeType  # of its result
@@ -448,10 +449,15 @@ class ViewBase:
     _base: ViewBase
     _is_array: bool  # it stands for a caller's array, and not for a copy or a result
     _on_use: Callable[[], None] | None
+    _epoch: int  # as for a Node
+    _memory: Any  # for sharing.py
+    _moves: list[Node]  # from the base's node up to its own
 
     def __new__(
         cls, node: Node, shared: ViewBase | None = None, is_array: bool = False, /
     ) -> Self: ...
+    def _assign(self, node: Node, /) -> None:
+        """Gives the base a new node. The others follow when their `_node` is next read."""
 
 def view_arrays(values: tuple[Any, ...], view_class: type[ViewBase], /) -> tuple[list[Any], bool]:
     """The values with a view for each known array, and whether no other may be an array."""
@@ -490,6 +496,10 @@ class Expression:
     def is_scalar(self, node: int, /) -> bool: ...
     def apply(self, operation: str, result_type: str | None, operands: Sequence[int], /) -> int: ...
     def reindex(self, node: int, stage: Stage, fill: int = ..., /) -> int: ...
+    def reduce(self, node: int, operation: str, statistic: str, axes: Sequence[int], /) -> int: ...
+    def concatenate(self, parts: Sequence[int], axis: int, /) -> int: ...
+    def take(self, node: int, indices: int, axis: int, /) -> int: ...
+    def count(self, length: int, /) -> int: ...
     def store(
         self,
         node: int,
@@ -509,6 +519,7 @@ class FusedPlan:
     """See fused_plan.hpp."""
 
     held_bytes: int
+    refused_node: int | None
 
     def __new__(
         cls, expression: Expression, device: Device, arrays: list[int], scalars: list[_Origin], /
@@ -528,7 +539,8 @@ class Program:
     """
 
     computation: Computation
-    workspace: list[tuple[Operand, _Origin | None]]  # temporaries, and what they start with
+    # Temporaries: each one's layout, what it starts with, and the position whose memory it reuses.
+    workspace: list[tuple[Operand, _Origin | None, int | None]]
     plans: list[FusedPlan]  # run in turn
     main_plan: int  # those before it write only the workspace, and those after it read only that
     held_bytes: int
@@ -542,9 +554,10 @@ class Program:
         fixed_scalars: dict[int, bytes],
         results: list[tuple[Operand, int] | None],
         fortran: bool,
-        workspace: list[tuple[Operand, _Origin | None]],
+        workspace: list[tuple[Operand, _Origin | None, int | None]],
         plans: list[FusedPlan],
         main_plan: int,
+        checks: dict[int, tuple[int, int, int]],
         warnings: list[str],
         held_bytes: int,
     ) -> Self:
@@ -554,6 +567,8 @@ class Program:
         results: The layout of each new array and the operand whose library makes it, or None
             for an out.
         fortran: The order of the new arrays.
+        checks: By the plan that finds them: the position of the least and the greatest of some
+            indices, and the length and the number of their axis. One outside raises IndexError.
         warnings: Each run gives them as ComplexWarnings.
         """
     def accepts(self, call: Call, scalars: list[bytes], /) -> bool: ...
@@ -615,15 +630,20 @@ class Trace:
         structure: object,
         outs: list[int],
         numbers: list[tuple[int, np.dtype[Any]]],
+        assigned: list[int],
         /,
     ) -> None:
         """`outs` has the number of the signature's leaf that each result is written to.
 
         If there are `numbers`, each is the leaf that a scalar is taken from, and its dtype.
+        `assigned` is for `write_arguments`. A `structure` of ... stands for a result of None.
         """
     def scalars_for(self, signature: Signature, /) -> list[bytes]: ...
     def assemble(self, signature: Signature, results: list[Any], /) -> Any:
         """Puts what the program returned, and the outs, in the function's containers."""
+
+def write_arguments(call: Call, positions: list[int], /) -> None:
+    """Adds those of its operands again, as outs. Raises ValueError if one may overlap another."""
 
 def run_traced(
     traces: Cache[Trace],

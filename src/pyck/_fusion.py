@@ -9,16 +9,9 @@ from pyck._arrays.array_likes import is_array, warn_of_whole_read
 from pyck._compile.arguments import stands_for_array
 from pyck._ext import ADAPTERS, Node, Source
 from pyck._typing import Fused, Parameters, Result
-from pyck._views import assignment, ck_descriptors
-from pyck._views.view import (
-    View,
-    Views,
-    evaluate_node,
-    evaluate_nodes,
-    node_of,
-    operand_of,
-    returned_view,
-)
+from pyck._views import assignment, ck_descriptors, sharing
+from pyck._views.operands import node_of, operand_of
+from pyck._views.view import View, Views, evaluate_node, evaluate_nodes, returned_view
 
 
 def view(x: Any, descriptor: Any = None) -> View:
@@ -95,7 +88,7 @@ def _call_fused(
     writes = [] if outer is None else outer
     token = assignment.writes.set(writes)
     # Under pyck.jit too, `+=` in this function binds a name.
-    tracing = None if outer is None else assignment.is_tracing.set(False)
+    tracing = None if outer is None else sharing.tracing.set(None)
     try:
         returned = function(*arguments, **kwargs)
     except MemoryError:
@@ -104,7 +97,7 @@ def _call_fused(
     finally:
         assignment.writes.reset(token)
         if tracing is not None:
-            assignment.is_tracing.reset(tracing)
+            sharing.tracing.reset(tracing)
     is_several = isinstance(returned, (tuple, list))
     if is_nested:
         views = [

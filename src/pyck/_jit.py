@@ -11,7 +11,7 @@ from pyck._compile import traces
 from pyck._ext import Signature, run_traced
 from pyck._fusion import as_argument
 from pyck._typing import Fused, Parameters, Result
-from pyck._views import assignment
+from pyck._views import assignment, sharing
 from pyck._views.view import View, Views, evaluate_nodes, returned_view
 
 
@@ -28,7 +28,8 @@ def jit(function: Callable[..., Any]) -> Any:
     combines with a view.
 
     Arguments and results may be tuples, lists and dicts of arrays. The decorated function also
-    takes `out=`, in the same containers as the result, and `stream=`.
+    takes `out=`, in the same containers as the result, and `stream=`. Assignments mean what they do
+    in NumPy, and may change the arguments.
     """
     if not callable(function):
         raise TypeError(f"jit takes a function, not {function!r}")
@@ -92,6 +93,10 @@ class Jitted:
         if assignment.joins_caller(out, stream):
             return self._on_views(list(map(as_argument, leaves)), args, kwargs)
         traced = self._traced(args, kwargs, out, list(map(as_argument, leaves)))
+        if traced.assigned:
+            sharing.refuse(
+                "an assignment to an argument in a call with out= or stream=", "Leave those out."
+            )
         outs = [None if k < 0 else signature.leaves[len(leaves) + k] for k in traced.outs]
         results = evaluate_nodes(traced.roots, outs, stream, traced.first)
         return _ext.with_leaves([traced.structure], results)[0]
@@ -101,23 +106,42 @@ class Jitted:
         args, kwargs = _ext.with_leaves((args, kwargs), leaves)
         outer = assignment.writes.get()
         writes = assignment.writes.set([] if outer is None else outer)
-        tracing = assignment.is_tracing.set(True)
+        tracing = sharing.tracing.set(sharing.tracing.get() or _ext.next_epoch())
         try:
             return self.__wrapped__(*args, **kwargs)
         finally:
-            assignment.is_tracing.reset(tracing)
+            sharing.tracing.reset(tracing)
             assignment.writes.reset(writes)
 
     def _traced(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any, leaves: list[Any]
     ) -> traces.Traced:
-        returned = self._on_views(leaves, args, kwargs)
         first = _ext.first_array(leaves)
-        if type(returned) is View and out is None:  # The common case, in fewer steps.
+        before = sharing.mark_arguments(leaves)
+        returned = self._on_views(leaves, args, kwargs)
+        changed = [k for k, node in before.items() if leaves[k]._node is not node]
+        if (
+            type(returned) is View and out is None and not changed
+        ):  # The common case, in fewer steps.
             return traces.Traced([returned._node], None, [-1], first)
-        roots = [returned_view(self.__wrapped__, each)._node for each in _ext.leaves_of(returned)]
-        (structure,) = _ext.with_leaves([returned], [None] * len(roots))
-        return traces.Traced(roots, structure, outs_for(structure, out), first)
+        views, structure, outs = [], ..., []
+        if returned is not None or out is not None or not changed:
+            views = [returned_view(self.__wrapped__, each) for each in _ext.leaves_of(returned)]
+            (structure,) = _ext.with_leaves([returned], [None] * len(views))
+            outs = outs_for(structure, out)
+        # An argument that is returned is its own result.
+        assigned = {}
+        for leaf in changed:
+            root = next(
+                (k for k, each in enumerate(views) if each is leaves[leaf] and outs[k] < 0),
+                len(views),
+            )
+            if root == len(views):
+                views, outs = [*views, leaves[leaf]], [*outs, -1]
+            assigned[root] = leaf
+        return traces.Traced(
+            [each._node for each in views], structure, outs, first, assigned=assigned
+        )
 
 
 def outs_for(structure: Any, out: Any) -> list[int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyck._ext import Node
 from pyck._graph import arithmetic, ufuncs
-from pyck._views import view
+from pyck._views import operands, view
 
 # A view gives a view, and an array gives an array of its library.
 Value = TypeVar("Value")
@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 
 def relu(x: Value, /) -> Value:
     """`max(x, 0)` in the dtype of `x`. NaN stays NaN."""
-    return _like(x, ufuncs.relu(view.operand_of(x)))
+    return _like(x, ufuncs.relu(operands.operand_of(x)))
 
 
 def sigmoid(x: Value, /) -> Value:
@@ -43,7 +43,7 @@ def rsqrt(x: Value, /) -> Value:
 
 
 def _apply(operation: str, x: Value) -> Value:
-    return _like(x, arithmetic.apply(operation, np.exp, view.operand_of(x)))
+    return _like(x, arithmetic.apply(operation, np.exp, operands.operand_of(x)))
 
 
 def _like(x: Value, node: Node) -> Value:

@@ -17,7 +17,7 @@ from pyck._arrays.libraries import library_of
 from pyck._compile import traces
 from pyck._compile.arguments import is_constant
 from pyck._compile.evaluation import evaluate
-from pyck._compile.stacks import stacked
+from pyck._compile.stacks import can_join, joins_in_one_pass, stacked
 from pyck._ext import (
     ADAPTERS,
     LEGACY_DEFAULT,
@@ -29,20 +29,22 @@ from pyck._ext import (
     begin_move,
     run_traced,
 )
-from pyck._graph import patterns, reindexing
+from pyck._graph import joins, patterns, reindexing
 from pyck._graph.patterns import rearrangement_for
 from pyck._runtime import loader
 from pyck._typing import ArrayT, OutT, ScalarT
-from pyck._views.view import View, evaluate_node, node_of
+from pyck._views.operands import node_of
+from pyck._views.view import View, evaluate_node
 
 Axes = Sequence[SupportsIndex] | NDArray[Any] | SupportsIndex | None
 
 
-class _Verb:
+class Verb:
     """One way to move an array, for the calls that `begin_move` has declined.
 
     Args:
         move: Finishes a call between arrays of one dtype. It takes the call, then the options.
+            None if the job is more than a move.
         express: The same as a node. It takes the input's node, then the options.
         on_dask: It takes the array, the options, `out`, `dtype` and `stream`.
         is_copy: Whether the input is broadcast into `out`, and the first option is the order.
@@ -50,7 +52,7 @@ class _Verb:
 
     def __init__(
         self,
-        move: Callable[..., Any],
+        move: Callable[..., Any] | None,
         express: Callable[..., Node],
         on_dask: Callable[..., Any],
         is_copy: bool = False,
@@ -58,7 +60,18 @@ class _Verb:
         self._move, self._express, self._on_dask, self._is_copy = move, express, on_dask, is_copy
         self.traces = traces.new_cache()
 
-    def run(
+    def run_traced(
+        self, x: Any, options: tuple[Any, ...], out: Any, dtype: Any, stream: Any
+    ) -> Any:
+        """For a call that is no plain move between two arrays."""
+        missed = None
+        if type(x) in ADAPTERS or (joins_in_one_pass(x) and not isinstance(out, (list, tuple))):
+            missed = run_traced(self.traces, (x, dtype, *options), None, out, stream)
+            if type(missed) is not Signature:
+                return missed
+        return self._run(missed, x, options, out, dtype, stream)
+
+    def _run(
         self,
         missed: Signature | None,
         x: Any,
@@ -68,30 +81,44 @@ class _Verb:
         stream: Any,
     ) -> Any:
         """`missed` is the signature that has no trace, or None."""
-        if is_dask(x):
-            return self._on_dask(x, *options, out, dtype, stream)
-        x = stacked(x, stream)
-        if dtype is None and (call := _begin_any_move(x, out, stream)) is not None:
-            return self._move(call, *options)
+        if is_dask(x) or (isinstance(x, (list, tuple)) and x and all(map(is_dask, x))):
+            return self._on_dask(x if is_dask(x) else np.stack(x), *options, out, dtype, stream)
+        count = len(x) if joins_in_one_pass(x) and can_join(x) else 0  # of a list's arrays
+        if not count:
+            missed = missed if type(x) in ADAPTERS else None
+            x = stacked(x, stream)
+            if (
+                self._move
+                and dtype is None
+                and (call := _begin_any_move(x, out, stream)) is not None
+            ):
+                return self._move(call, *options)
+
+        def express(parts: Sequence[Any]) -> Node:
+            node = joins.stack(list(map(node_of, parts[:count])), 0) if count else node_of(parts[0])
+            return self._express(node, *options)
 
         fortran = self._is_copy and options[0] == "F"
-        if missed is not None and _can_be_traced(missed, out):
+        if missed is not None and _can_be_traced(missed, max(count, 1), out):
             wanted = None if dtype is None else parse_dtype(dtype)
 
             def trace(leaves: list[Any]) -> traces.Traced:
-                roots, outs = [self._express(leaves[0]._node, *options)], [-1 if out is None else 0]
-                return traces.Traced(roots, None, outs, None, wanted, self._is_copy, fortran)
+                outs = [-1 if out is None else 0]
+                return traces.Traced(
+                    [express(leaves)], None, outs, None, wanted, self._is_copy, fortran
+                )
 
             return traces.run(self.traces, missed, View, trace)
         if self._is_copy and type(x) is int:
             x = _fitting(x, out, dtype)
-        node = self._express(node_of(x), *options)
+        node = express(x if count else [x])
         return evaluate_node(node, out, stream, dtype, broadcast=self._is_copy, fortran=fortran)
 
 
-def _can_be_traced(signature: Signature, out: Any) -> bool:
-    options = signature.leaves[1 : signature.arguments]
-    return (out is None or type(out) in ADAPTERS) and all(map(is_constant, options))
+def _can_be_traced(signature: Signature, arrays: int, out: Any) -> bool:
+    leaves = signature.leaves[: signature.arguments]
+    are_plain = View not in map(type, leaves) and all(map(is_constant, leaves[arrays:]))
+    return are_plain and (out is None or type(out) in ADAPTERS)
 
 
 def _begin_any_move(x: Any, out: Any, stream: Any) -> Call | None:
@@ -149,12 +176,7 @@ def permute(
     """
     if dtype is None and (result := _ext.permute(x, axes, out, stream)) is not None:
         return result
-    result = None
-    if type(x) in ADAPTERS:
-        result = run_traced(_PERMUTE.traces, (x, dtype, axes), None, out, stream)
-        if type(result) is not Signature:
-            return result
-    return _PERMUTE.run(result, x, (axes,), out, dtype, stream)
+    return _PERMUTE.run_traced(x, (axes,), out, dtype, stream)
 
 
 @overload
@@ -221,12 +243,7 @@ def copy(
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     if dtype is None and (result := _ext.copy(x, order == "F", out, stream)) is not None:
         return result
-    result = None
-    if type(x) in ADAPTERS:
-        result = run_traced(_COPY.traces, (x, dtype, order), None, out, stream)
-        if type(result) is not Signature:
-            return result
-    return _COPY.run(result, x, (order,), out, dtype, stream)
+    return _COPY.run_traced(x, (order,), out, dtype, stream)
 
 
 def _fitting(number: int, out: Any, dtype: Any) -> Any:
@@ -297,30 +314,26 @@ def rearrange(
 ) -> Any:
     """`einops.rearrange(x, pattern, **lengths)`, materialised in one pass.
 
-    `x`, `out`, `dtype`, `stream` and the result are as for `permute`.
+    `x`, `out`, `dtype`, `stream` and the result are as for `permute`. A list of arrays is stacked,
+    in the same pass.
     """
     if dtype is None and (call := begin_move(x, out, stream)) is not None:
         return _ext.finish_rearrange(call, rearrangement_for(pattern, call.first.shape, lengths))
-    result = None
-    if type(x) in ADAPTERS:
-        result = run_traced(_REARRANGE.traces, (x, dtype, pattern, lengths), None, out, stream)
-        if type(result) is not Signature:
-            return result
-    return _REARRANGE.run(result, x, (pattern, lengths), out, dtype, stream)
+    return _REARRANGE.run_traced(x, (pattern, lengths), out, dtype, stream)
 
 
 def _rearranged(call: Call, pattern: str, lengths: dict[str, Any]) -> Any:
     return _ext.finish_rearrange(call, rearrangement_for(pattern, call.first.shape, lengths))
 
 
-_PERMUTE = _Verb(_ext.finish_permute, reindexing.permute, functools.partial(_dask.permute, permute))
-_COPY = _Verb(
+_PERMUTE = Verb(_ext.finish_permute, reindexing.permute, functools.partial(_dask.permute, permute))
+_COPY = Verb(
     lambda call, order: _ext.finish_copy(call, order == "F"),
     lambda node, order: node,
     functools.partial(_dask.copy, copy),
     is_copy=True,
 )
-_REARRANGE = _Verb(_rearranged, patterns.rearrange, functools.partial(_dask.rearrange, permute))
+_REARRANGE = Verb(_rearranged, patterns.rearrange, functools.partial(_dask.rearrange, permute))
 
 
 def to_device(x: Any, device: int = 0) -> DeviceArray:

@@ -233,7 +233,8 @@ def is_approximate(name, operand):
 
 
 def test_exact_operations_give_numpys_bits(blocks):
-    for name in set(blocks.operations) - {"astype", "astype_saturating", "byteswap", "where"}:
+    others = {"astype", "astype_saturating", "byteswap", "view", "where"}
+    for name in set(blocks.operations) - others:
         for operand, result in blocks.signatures(name):
             if not is_approximate(name, operand):
                 xs = operands(operand, blocks.operand_count(name))

@@ -79,14 +79,14 @@ def test_a_destination_whose_repeats_are_undone_takes_a_source_that_is_cut(best_
     ],
 )
 def test_a_materialised_value_has_the_bits_that_it_has_in_one_pass(cpu_backend, function, dtype):
-    x = np.random.default_rng(0).standard_normal((900, 201)).astype(dtype)
+    x = np.random.default_rng(0).standard_normal((600, 301)).astype(dtype)
     fused = pyck.jit(function)
     assert "computed first" in pyck.explain(fused, x)
     # On so few items, nothing is worth materialising.
-    rows = [x[[0, k]] for k in range(0, 600, 7)]
+    rows = [x[[0, k], :100] for k in range(0, 600, 7)]
     assert "computed first" not in pyck.explain(fused, rows[0])
     expected = np.stack([np.asarray(fused(pair))[..., 1, :] for pair in rows], -2)
-    assert_same_bits(np.asarray(fused(x))[..., ::7, :], expected)
+    assert_same_bits(np.asarray(fused(x))[..., ::7, :100], expected)
 
 
 @pytest.mark.parametrize("key", [np.s_[::-1], np.s_[:, ::-2], np.s_[-2::-3, ::-1]], ids=str)

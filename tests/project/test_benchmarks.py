@@ -118,13 +118,14 @@ def test_hptt_is_called_as_its_c_interface_asks(load, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_each_drawn_expression_agrees_with_numpy_in_pyck_and_in_torch(load, seed):
+@pytest.mark.parametrize(("suite", "count"), [("expression_jobs", 34), ("reduction_jobs", 32)])
+def test_each_drawn_job_agrees_with_numpy_in_pyck_and_in_torch(load, suite, count, seed):
     pytest.importorskip("torch")
-    jobs = load("expression_jobs").load_suite(seed, 0.002)
-    assert len({job.name for job in jobs}) == len(jobs) == 34
+    jobs = load(suite).load_suite(seed, 0.002)
+    assert len({job.name for job in jobs}) == len(jobs) == count
     for job in jobs:
         inputs = job.make_inputs("cpu")
         expected = job.expected(inputs)
         assert job.agree(job.pyck(*inputs), expected), job.name
         assert job.agree(job.torch(*inputs), expected), job.name
-        assert not job.agree(job.pyck(*inputs).roll(1), expected), job.name
+        assert not job.agree(job.pyck(*inputs) * 2 + 1, expected), job.name

@@ -130,12 +130,16 @@ def test_a_row_of_the_cheat_sheet(setup, theirs, ours):
     expected, actual = eval(theirs, namespace), eval(ours, namespace)
 
     assert type(actual) is type(expected)
+    rounds = re.search(r"pyck\.ops\.|\.var\(|\.std\(", ours)
     if isinstance(expected, np.ndarray):
-        assert_same_bits(actual, expected)
         assert actual.strides == expected.strides
+        if rounds:
+            np.testing.assert_allclose(actual, expected, 1e-6, strict=True)
+        else:
+            assert_same_bits(actual, expected)
         return
     assert actual.stride() == expected.stride()
-    if "pyck.ops." in ours:
+    if rounds:
         namespace["torch"].testing.assert_close(actual, expected)
     else:
         assert actual.dtype == expected.dtype

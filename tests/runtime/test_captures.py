@@ -271,3 +271,30 @@ def test_a_stream_of_torchs_accelerator_interface():
         assert (out.cpu().numpy() == VALUES.T).all()
         assert (pyck.permute(x, stream=torch.accelerator.current_stream()) == x.T).all()
     """)
+
+
+def test_reductions_joins_and_clipped_gathers_are_captured_with_their_workspace():
+    code = """
+        x, rows = tensor(np.tile(VALUES, (40, 1))), tensor(np.arange(-5, 300))
+        out = torch.empty(10, 305, 256, dtype=torch.int64, device="cuda")
+
+        @pyck.jit
+        def job(x, rows, mode):
+            return np.stack([np.take(x - x.sum(0), rows, 0, mode=mode) + k for k in range(10)])
+
+        job(x, rows, "clip", out=out), job(x, rows, "raise", out=out)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            job(x, rows, "clip", out=out)
+            try:
+                job(x, rows, "raise", out=out)
+            except ValueError as error:
+                assert 'mode="clip"' in str(error)
+            else:
+                raise AssertionError("a check was captured")
+        for _ in range(2):
+            x += 3
+            graph.replay()
+            assert (out[9] == (x - x.sum(0))[rows.clamp(0)] + 9).all()
+    """
+    check(code)

@@ -155,6 +155,10 @@ class Guarded:
     def initial(self):
         return self._within(self._bytes).copy()
 
+    def host_twin(self):
+        """An ndarray of its first values, with its strides."""
+        return self._within(self._bytes.copy())
+
     def read(self, what="the array"):
         """Its values now. No byte around or between them may have changed."""
         now = self._all_bytes()

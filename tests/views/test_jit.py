@@ -290,18 +290,13 @@ def test_functions_and_verbs_within_it_join_its_pass():
 @pytest.mark.parametrize(
     "statement",
     [
-        "x *= 2",
-        "y = x + 1; y += 1",
-        "x[0] = 1",
-        "np.add(x, 1, out=x)",
         "other += x",
-        "pyck.copy(1, out=x)",
         "pyck.copy(x, out=other)",
         "np.asarray(x)",
         "pyck.to_numpy(x)",
     ],
 )
-def test_what_needs_values_or_writes_raises(statement):
+def test_what_needs_values_or_writes_elsewhere_raises(statement):
     x, other = A.copy(), B.copy()
 
     def f(x):

@@ -19,6 +19,21 @@ CK_HOST_DEVICE uint32_t select_bytes(uint32_t low, uint32_t high, uint32_t selec
 #endif
 }
 
+/// The greater or the lesser; NaN if either is. Of two zeros it gives either.
+template <bool Greater>
+CK_HOST_DEVICE float extreme_or_nan(float a, float b) {
+#if defined(CK_CUDA_DEVICE) && __CUDA_ARCH__ >= 800
+  if constexpr (Greater) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  } else {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  }
+  return a;
+#else
+  return ((Greater ? a > b : a < b) | (a != a)) ? a : b;
+#endif
+}
+
 /// Gives back `value`, hiding how it was made. A GPU compiler then keeps it in a register, where it
 /// might otherwise work it out afresh in each turn of a loop.
 CK_HOST_DEVICE uint32_t computed_once(uint32_t value) {

@@ -75,4 +75,22 @@ inline simd_t<kSimdBytes> high_halves(simd_t<kSimdBytes, uint32_t> a,
 #endif
 }
 
+/// The first byte of a comparison's whole vector that is set; or, if none is, its size.
+template <typename Mask>
+index_t first_set_byte(Mask mask) {
+#if defined(__AVX512BW__)
+  const uint64_t bits = _mm512_movepi8_mask(__m512i(mask));
+#elif defined(__AVX2__)
+  const uint64_t bits = static_cast<uint32_t>(_mm256_movemask_epi8(__m256i(mask)));
+#elif defined(__SSE2__)
+  const uint64_t bits = _mm_movemask_epi8(__m128i(mask));
+#else
+  const auto words = simd_t<16, uint64_t>(mask);
+  const uint64_t bits = words[0]   ? uint64_t{1} << __builtin_ctzll(words[0]) / 8
+                        : words[1] ? uint64_t{256} << __builtin_ctzll(words[1]) / 8
+                                   : 0;
+#endif
+  return bits == 0 ? kSimdBytes : __builtin_ctzll(bits);
+}
+
 }  // namespace ck::platform

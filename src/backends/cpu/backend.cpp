@@ -8,6 +8,7 @@
 
 #include "backends/cpu/block_functions.hpp"
 #include "backends/cpu/caches.hpp"
+#include "backends/cpu/fold_functions.hpp"
 #include "backends/cpu/instances.hpp"
 #include "backends/cpu/link_functions.hpp"
 #include "backends/cpu/share_tiles.hpp"
@@ -63,6 +64,11 @@ struct Library {
 
   static auto GetLink(int row) { return find_link_function(row); }
 
+  static FoldFunction GetFold(int number) {
+    return find_fold_function(Operation(number >> 16 & 0xff), DataType(number >> 8 & 0xff),
+                              number >> 24);
+  }
+
   static BlockFunction GetFunction(int number) {
     const auto op = Operation(number >> 16 & 0xff);
     const auto operand = DataType(number >> 8 & 0xff), result = DataType(number & 0xff);
@@ -74,11 +80,11 @@ struct Library {
 void launch_program(const ProgramArgument& argument, const pyck_queue& queue) {
   using Gridwise = ck::GridwiseBlockProgram<Library>;
   static_assert(Gridwise::kScalarBytes == sizeof(ScalarValue));
-  const ck::BlockProgram& program = *argument.program;
-  share_tiles(program.tiles, argument.tiles_per_piece,
-              std::min(queue.threads, argument.useful_threads), Gridwise::GetScratchBytes(program),
+  const ck::BlockStages& stages = *argument.stages;
+  share_tiles(stages.programs[0].tiles, argument.tiles_per_piece,
+              std::min(queue.threads, argument.useful_threads), Gridwise::GetScratchBytes(stages),
               queue.watch, [&](char* scratch, auto next) {
-                Gridwise::Run(program, argument.arrays, argument.scalars, scratch, next);
+                Gridwise::Run(stages, argument.arrays, argument.scalars, scratch, next);
               });
 }
 

@@ -128,6 +128,10 @@ constexpr std::array casts{all_casts<false>(pairs), all_casts<true>(pairs)};
 }  // namespace
 
 BlockFunction find_cast(Operation op, DataType operand, DataType result) {
+  if (op == Operation::Reinterpret) {
+    if (operand == DataType::Bool) operand = DataType::UInt8;
+    result = operand;
+  }
   const std::size_t pair = static_cast<int>(operand) * type_count + static_cast<int>(result);
   return casts[op == Operation::SaturatingCast][pair];
 }

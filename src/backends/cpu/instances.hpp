@@ -56,16 +56,17 @@ inline constexpr std::int32_t kProgramInstance = instances.size();
 /// A port's `transfer` is a row of the list. A `function` is a `function_number`, or a row of
 /// `links`.
 struct ProgramArgument {
-  const ck::BlockProgram* program;
+  const ck::BlockStages* stages;
   char* const* arrays;
   const ScalarValue* scalars;
   std::int32_t useful_threads;
   std::int32_t tiles_per_piece;  ///< that a thread takes at once, with no pause for the watch
 };
 
+/// The variant of a loop takes a uniform last operand, and that of a fold finds positions.
 constexpr std::int32_t function_number(Operation op, DataType operand, DataType result,
-                                       bool last_is_uniform) {
-  return last_is_uniform << 24 | static_cast<int>(op) << 16 | static_cast<int>(operand) << 8 |
+                                       bool is_variant) {
+  return is_variant << 24 | static_cast<int>(op) << 16 | static_cast<int>(operand) << 8 |
          static_cast<int>(result);
 }
 

@@ -1,5 +1,5 @@
-// Finds the computed offsets that are linear over long runs, which then need no arithmetic for each
-// item.
+// Finds the computed offsets that need no arithmetic for each item: those that are linear over long
+// runs, and those of a table's items.
 #pragma once
 
 #include <vector>
@@ -10,10 +10,16 @@
 
 namespace pyck::cpu {
 
-/// Takes the arithmetic for such offsets out of the pass, and returns their formulas. The Gather or
-/// Scatter of formula k loses its offset's operand, and has k + 1 for its `number`.
-/// Requires: whole tiles cover the pass's box.
-std::vector<ck::Table<ck::IndexTerm>> extract_formulas(fused::Pass& pass, const Extents& tile,
-                                                       TableStore& tables);
+/// How a Gather or a Scatter finds its offsets, as in a BlockStep.
+struct OffsetRule {
+  ck::Table<ck::IndexTerm> formula = {};  ///< with one, it has no operand for them
+  int64_t base = 0, scale = 0;
+};
+
+/// Takes the arithmetic for such offsets out of the pass. Returns a rule for each value that is
+/// left. Requires: whole tiles cover the pass's box.
+std::vector<OffsetRule> extract_offsets(fused::Pass& pass, const Extents& tile,
+                                        const std::vector<fused::Placement>& placements,
+                                        TableStore& tables);
 
 }  // namespace pyck::cpu

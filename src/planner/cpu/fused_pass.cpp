@@ -4,6 +4,7 @@
 
 #include "backends/cpu/instances.hpp"
 #include "planner/cpu/program.hpp"
+#include "planner/cpu/rows.hpp"
 #include "planner/cpu/tuning.hpp"
 #include "planner/fused/launches.hpp"
 #include "planner/target_plans.hpp"
@@ -24,12 +25,15 @@ Extents choose_tile(const Pass& pass, const pyck_machine& machine) {
   const int64_t tile_bytes =
       std::clamp<int64_t>(machine.core_cache_bytes / 8, kMinProgramTileBytes, kMaxProgramTileBytes);
   int64_t bytes_per_item = 0;
-  for (const Value& value : pass.values) bytes_per_item += value.has_form() ? value.bytes() : 0;
+  for (const Value& value : pass.values)
+    bytes_per_item +=
+        value.has_form() && (!pass.reduced || pass.is_main(value)) ? value.bytes() : 0;
   const int64_t fitting =
       std::max(kMinTileItems, tile_bytes / std::max<int64_t>(bytes_per_item, 4));
   const int64_t brief =
       std::max<int64_t>(ck::kMaxChunkItems, kMaxValuesPerPiece / std::ssize(pass.values));
-  const int64_t most = std::min(fitting, brief);
+  Extents best = pass.reduced ? least_tile(pass) : Extents(pass.lengths.size(), 1);
+  const int64_t most = std::max(std::min(fitting, brief), count_of(best));
   if (pass.count() <= most) return pass.lengths;
 
   // Each access may cut one axis, and each cut doubles the number of launches.
@@ -44,7 +48,6 @@ Extents choose_tile(const Pass& pass, const pyck_machine& machine) {
     layouts.push_back(std::move(layout));
   }
 
-  Extents best(pass.lengths.size(), 1);
   for (int64_t run_bytes = 16; run_bytes <= 16 * most; run_bytes *= 2) {
     for (const Layout& layout : layouts) {
       Extents extents = best;
@@ -62,8 +65,11 @@ class CpuLaunch final : public PassLaunch {
  public:
   CpuLaunch(Pass pass, const std::vector<Placement>& placements, const Planner& planner)
       : backend_(planner.backend()) {
-    if (const auto accesses = pass.main_accesses(); !accesses.empty())
+    if (pass.reduced) {
+      group_reduced_axes(pass);
+    } else if (const auto accesses = pass.main_accesses(); !accesses.empty()) {
       pass.sort_axes(accesses[0]->form);
+    }
     tile_ = choose_tile(pass, planner.machine());
     for (const Value& value : pass.values) {
       if (value.kind != Kind::Apply || value.op == Operation::IndexDivide ||
@@ -86,7 +92,7 @@ class CpuLaunch final : public PassLaunch {
       Extents tile = tile_;
       for (std::size_t k = 0; k < tile.size(); ++k) tile[k] = std::min(tile[k], box.lengths[k]);
       const int64_t work = box.work(), values_per_tile = count_of(tile) * box.values.size();
-      programs_.push_back({make_program(box, tile, placements, planner.machine(), tables_),
+      programs_.push_back({make_stages(box, tile, placements, planner.machine()),
                            useful_threads(work),
                            static_cast<std::int32_t>(std::clamp<int64_t>(
                                kMaxValuesPerPiece / values_per_tile, 1, kMaxTilesPerPiece))});
@@ -95,8 +101,8 @@ class CpuLaunch final : public PassLaunch {
 
   pyck_status run(char* const* arrays, const ScalarValue* scalars,
                   const pyck_queue& queue) const override {
-    for (const auto& [program, threads, tiles_per_piece] : programs_) {
-      const ProgramArgument argument{&program, arrays, scalars, threads, tiles_per_piece};
+    for (const auto& [stages, threads, tiles_per_piece] : programs_) {
+      const ProgramArgument argument{&stages, arrays, scalars, threads, tiles_per_piece};
       const pyck_status status =
           backend_.run(kProgramInstance, &argument, nullptr, nullptr, &queue);
       if (status != PYCK_OK) return status;
@@ -105,13 +111,19 @@ class CpuLaunch final : public PassLaunch {
   }
 
   std::string describe() const override {
-    const ck::BlockProgram& program = programs_[0].program;
-    const auto chains =
-        std::ranges::count(program.steps, ck::BlockStep::Kind::Chain, &ck::BlockStep::kind);
+    int64_t chains = 0, steps = 0;
+    bool streams = false;
+    const auto& programs = programs_[0].stages.programs;
+    for (const ck::BlockProgram& program : programs) {
+      chains += std::ranges::count(program.steps, ck::BlockStep::Kind::Chain, &ck::BlockStep::kind);
+      steps += program.steps.size;
+      streams |= program.streams || program.runs > 0;
+    }
     return "GridwiseBlockProgram, tile " + as_tuple(tile_) +
+           (programs.size > 1 ? " in " + std::to_string(programs.size) + " stages" : "") +
            ", chains in registers: " + std::to_string(chains) +
-           ", loops: " + std::to_string(program.steps.size - chains) + ", " + backend_.name +
-           (program.streams || program.runs > 0 ? " vectors, streamed" : " vectors");
+           ", loops: " + std::to_string(steps - chains) + ", " + backend_.name +
+           (streams ? " vectors, streamed" : " vectors");
   }
 
   std::string describe_slow_paths() const override {
@@ -129,9 +141,22 @@ class CpuLaunch final : public PassLaunch {
 
  private:
   struct Part {
-    ck::BlockProgram program;
+    ck::BlockStages stages;
     std::int32_t threads, tiles_per_piece;
   };
+
+  ck::BlockStages make_stages(const Pass& box, const Extents& tile,
+                              const std::vector<Placement>& placements,
+                              const pyck_machine& machine) {
+    if (!box.reduced)
+      return {tables_.keep(std::vector{make_program(box, tile, placements, {}, machine, tables_)})};
+    std::vector<Placement> with_locals = placements;
+    int64_t local_bytes = 0;
+    std::vector<ck::BlockProgram> programs;
+    for (const auto& [pass, extents, cached] : cut_into_stages(box, tile, with_locals, local_bytes))
+      programs.push_back(make_program(pass, extents, with_locals, cached, machine, tables_));
+    return {tables_.keep(std::move(programs)), local_bytes};
+  }
 
   const pyck_backend& backend_;
   Extents tile_;

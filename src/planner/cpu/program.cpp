@@ -1,6 +1,7 @@
 #include "planner/cpu/program.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 #include <utility>
 
@@ -20,14 +21,15 @@ using Kind = Value::Kind;
 class ProgramBuilder {
  public:
   ProgramBuilder(const Pass& pass, const Extents& tile, const std::vector<Placement>& placements,
-                 const pyck_machine& machine, TableStore& tables)
+                 const std::vector<Value>& cached, const pyck_machine& machine, TableStore& tables)
       : pass_(pass),
         tile_(tile),
-        formulas_(extract_formulas(pass_, tile, tables)),
+        rules_(extract_offsets(pass_, tile, placements, tables)),
         placements_(placements),
+        cached_(cached),
         machine_(machine),
         in_rows_(gains_from_rows()),
-        steps_(make_steps(pass_, placements, formulas_, find_uniform_loads())),
+        steps_(make_steps(pass_, placements, rules_, find_uniform_loads())),
         tables_(tables) {}
 
   ck::BlockProgram build() {
@@ -37,6 +39,8 @@ class ProgramBuilder {
     program.tiles = pass_.count() / program.tile_items;
     program.row_items = in_rows_ ? tile_[0] : program.tile_items;
     program.block_items = choose_block(program.row_items);
+    if (std::ranges::count(pass_.values, Kind::Fold, &Value::kind) > 0)
+      fit_blocks_to_folds(program);
     place_slots(program);
 
     std::vector<ck::BlockPort> ports;
@@ -87,6 +91,14 @@ class ProgramBuilder {
     return std::ranges::any_of(pass_.values, is_spared);
   }
 
+  bool is_local(const Value& value) const {
+    return value.is_access() && placements_[value.slot].is_per_tile;
+  }
+
+  Range range_of(const Value& value) const {
+    return value.form.range(is_local(value) ? tile_ : pass_.lengths);
+  }
+
   bool is_same_throughout(const Value& access) const {
     return access.form.range(tile_).low == access.form.range(tile_).high;
   }
@@ -96,7 +108,7 @@ class ProgramBuilder {
     for (const Value& value : pass_.values) {
       found.push_back(value.kind == Kind::Load &&
                       (in_rows_ ? value.form.strides[0] == 0 : is_same_throughout(value)) &&
-                      value.form.range(pass_.lengths).within(placements_[value.slot].offsets));
+                      range_of(value).within(placements_[value.slot].offsets));
     }
     return found;
   }
@@ -113,6 +125,29 @@ class ProgramBuilder {
     const int64_t bytes = std::min(kBlocksBytes / std::max(steps_.blocks, 1),
                                    outgrows_caches() ? kPrefetchingBlockBytes : kMaxBlockBytes);
     return std::max<int64_t>(bytes / widest_item() / ck::kMaxChunkItems, 1) * ck::kMaxChunkItems;
+  }
+
+  /// Requires: the reduced axes follow each other.
+  void fit_blocks_to_folds(ck::BlockProgram& program) const {
+    const int64_t inner =
+        count_of(Extents(tile_.begin(), tile_.begin() + std::countr_zero(pass_.reduced)));
+    const int64_t slab = inner * pass_.count_row_items();
+    program.fold_inner = inner;
+    program.fold_length = pass_.count_row_items();
+    // Each fold of a block ends with work that a longer block shares among more items.
+    const bool only_folds = std::ranges::count(steps_.steps, ck::BlockStep::Kind::Fold,
+                                               &ck::BlockStep::kind) == std::ssize(steps_.steps);
+    const bool finds_positions =
+        std::ranges::count(pass_.values, fused::Statistic::Position, &Value::statistic) > 0;
+    const int64_t most = std::max<int64_t>(
+        {kFoldedBlockBytes * (only_folds ? 2 : 1) / widest_item(), 2 * ck::kMaxChunkItems,
+         finds_positions ? round_up(slab, ck::kMaxChunkItems) : 0});
+    if (!in_rows_ && slab > most) program.row_items = inner > most ? inner : slab;
+    const int64_t unit = in_rows_ || inner > most || (inner == 1 && slab > most)
+                             ? ck::kMaxChunkItems
+                         : slab > most ? inner
+                                       : slab;
+    program.block_items = most / unit * unit;
   }
 
   void place_slots(ck::BlockProgram& program) const {
@@ -165,9 +200,10 @@ class ProgramBuilder {
                                             : PortKind::Guard;
     port.slot = value.writes() ? value.operands[0] : v;
     port.tensor = value.slot;
+    if (is_local(value)) port.local = placements_[value.slot].start;
     for (std::size_t k = 0; k < tile_.size(); ++k)
-      port.tiles.Append(pass_.lengths[k], tile_[k], {value.form.strides[k]});
-    const Range range = value.form.range(pass_.lengths), in_tile = value.form.range(tile_);
+      port.tiles.Append(pass_.lengths[k], tile_[k], {is_local(value) ? 0 : value.form.strides[k]});
+    const Range range = range_of(value), in_tile = value.form.range(tile_);
     port.lowest = range.low;
     port.reach = in_tile.high - in_tile.low;
     port.limit = value.is_access() ? placements_[value.slot].offsets : value.number;
@@ -189,7 +225,10 @@ class ProgramBuilder {
   bool is_safe_in_place(int v) const {
     const auto& values = pass_.values;
     const auto stored = [&]() -> const Value& { return values[values[v].operands[0]]; };
-    if (std::ranges::count_if(values, &Value::writes) == 1)
+    const auto stores = [](const Value& value) {
+      return value.writes() && value.kind != Kind::Fold;
+    };
+    if (std::ranges::count_if(values, stores) <= 1)
       return !values[v].writes() || !(stored().is_constant() || stored().has_form());
     return std::ranges::none_of(values, [&](const Value& other) {
       return other.kind == Kind::Scatter ||
@@ -198,7 +237,8 @@ class ProgramBuilder {
   }
 
   bool is_large_output(const Value& value) const {
-    return value.kind == Kind::Store && is_worth_streaming(pass_.count() * value.bytes(), machine_);
+    return value.kind == Kind::Store && !is_local(value) &&
+           is_worth_streaming(pass_.count() * value.bytes(), machine_);
   }
 
   /// The runs in which a store is to be streamed from its slot, if any.
@@ -236,6 +276,7 @@ class ProgramBuilder {
     const Layout layout = against_dense(access, tile_);
     const bool is_one_item = !access.writes() && steps_.slots[v].span == ck::BlockSlot::Chunk;
     const bool stays_cached =
+        is_local(access) || std::ranges::count(cached_, access) > 0 ||
         4 * pass_.count_distinct(access.form) * access.bytes() <= machine_.core_cache_bytes;
     port.in_place = is_one_item || works_in_place(v);
     port.prefetches = (port.in_place ? outgrows_caches() : outgrows_core()) && !is_one_item &&
@@ -259,8 +300,9 @@ class ProgramBuilder {
 
   Pass pass_;
   const Extents& tile_;
-  const std::vector<ck::Table<ck::IndexTerm>> formulas_;
+  const std::vector<OffsetRule> rules_;
   const std::vector<Placement>& placements_;
+  const std::vector<Value>& cached_;
   const pyck_machine& machine_;
   const bool in_rows_;
   const Steps steps_;
@@ -280,13 +322,14 @@ Layout against_dense(const Value& value, const std::vector<int64_t>& lengths) {
 }
 
 ck::BlockProgram make_program(const Pass& pass, const Extents& tile,
-                              const std::vector<Placement>& placements, const pyck_machine& machine,
+                              const std::vector<Placement>& placements,
+                              const std::vector<Value>& cached, const pyck_machine& machine,
                               TableStore& tables) {
   if (!std::in_range<ck::index_t>(pass.count() / count_of(tile))) {
     throw std::invalid_argument("shape " + as_tuple(pass.lengths) +
                                 " is too large for one call: evaluate it in slices");
   }
-  return ProgramBuilder(pass, tile, placements, machine, tables).build();
+  return ProgramBuilder(pass, tile, placements, cached, machine, tables).build();
 }
 
 }  // namespace pyck::cpu

@@ -11,9 +11,10 @@ namespace pyck::cpu {
 /// A copy between a form and a dense box, as a tiler or a tile transfer sees it.
 Layout against_dense(const fused::Value& value, const std::vector<int64_t>& lengths);
 
-/// Requires: whole tiles cover the pass's box.
+/// The `cached` Loads are prefetched by another stage. Requires: whole tiles cover the pass's box.
 ck::BlockProgram make_program(const fused::Pass& pass, const Extents& tile,
                               const std::vector<fused::Placement>& placements,
-                              const pyck_machine& machine, TableStore& tables);
+                              const std::vector<fused::Value>& cached, const pyck_machine& machine,
+                              TableStore& tables);
 
 }  // namespace pyck::cpu

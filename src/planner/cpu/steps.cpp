@@ -21,9 +21,8 @@ constexpr int kLongChain = 48;  // links; see chain_links.hpp
 class StepWriter {
  public:
   StepWriter(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
-             const std::vector<ck::Table<ck::IndexTerm>>& formulas,
-             const std::vector<bool>& is_uniform)
-      : formulas_(formulas),
+             const std::vector<OffsetRule>& rules, const std::vector<bool>& is_uniform)
+      : rules_(rules),
         is_uniform_(is_uniform),
         values_(pass.values),
         placements_(placements),
@@ -129,10 +128,15 @@ class StepWriter {
     if (value.kind == Value::Kind::Apply) {
       step.function = function_number(value.op, values_[operands.back()].type, value.type,
                                       is_uniform(operands.back()));
+    } else if (value.kind == Value::Kind::Fold) {
+      step.kind = ck::BlockStep::Kind::Fold;
+      step.function = function_number(value.op, values_[operands[0]].type, value.type,
+                                      value.statistic == fused::Statistic::Position);
+      step.base = placements_[value.slot].start;
     } else {
       step.kind = value.writes() ? ck::BlockStep::Kind::Scatter : ck::BlockStep::Kind::Gather;
       step.limit = placements_[value.slot].offsets;
-      if (value.number > 0) step.formula = formulas_[value.number - 1];
+      step.formula = rules_[v].formula, step.base = rules_[v].base, step.scale = rules_[v].scale;
     }
     step.operand_count = operands.size();
     result_.steps.push_back(step);
@@ -260,7 +264,7 @@ class StepWriter {
     }
   }
 
-  const std::vector<ck::Table<ck::IndexTerm>>& formulas_;
+  const std::vector<OffsetRule>& rules_;
   const std::vector<bool>& is_uniform_;
   const std::vector<Value>& values_;
   const std::vector<fused::Placement>& placements_;
@@ -274,9 +278,8 @@ class StepWriter {
 }  // namespace
 
 Steps make_steps(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
-                 const std::vector<ck::Table<ck::IndexTerm>>& formulas,
-                 const std::vector<bool>& is_uniform) {
-  return StepWriter(pass, placements, formulas, is_uniform).write();
+                 const std::vector<OffsetRule>& rules, const std::vector<bool>& is_uniform) {
+  return StepWriter(pass, placements, rules, is_uniform).write();
 }
 
 }  // namespace pyck::cpu

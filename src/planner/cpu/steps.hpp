@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ck/engine/cpu/block_program.hpp"
-#include "planner/fused/pass.hpp"
+#include "planner/cpu/formulas.hpp"
 
 namespace pyck::cpu {
 
@@ -19,11 +19,10 @@ struct Steps {
   int chunks = 0;
 };
 
-/// `formulas` are from extract_formulas.
+/// `rules` are from extract_offsets.
 /// `is_uniform` marks the Loads that are the same all along a row. If the steps need only the first
 /// item of one, its slot spans a chunk.
 Steps make_steps(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
-                 const std::vector<ck::Table<ck::IndexTerm>>& formulas,
-                 const std::vector<bool>& is_uniform);
+                 const std::vector<OffsetRule>& rules, const std::vector<bool>& is_uniform);
 
 }  // namespace pyck::cpu

@@ -64,4 +64,15 @@ inline constexpr std::int64_t kLongNewRunBytes = 256;
 inline constexpr std::int64_t kLeadBytes = 256 << 10;  // lines read this far ahead are still cached
 inline constexpr std::int64_t kMaxTilesPerPiece = 4;
 
+// Reductions. A tile holds whole rows, and enough of them for long runs of memory.
+inline constexpr std::int64_t kChunkItems = 16 << 10;  // of the pieces of a long row
+inline constexpr std::int64_t kChunkTileBytes = 256 << 10;
+/// A row that is needed again may have a larger tile, and shorter runs, before it is read twice.
+inline constexpr std::int64_t kRereadTileBytes = 512 << 10;
+inline constexpr std::int64_t kRereadRunBytes = 512;
+inline constexpr std::int64_t kOtherRunBytes = 128;  // of all but the largest load
+inline constexpr std::int64_t kFoldedBlockBytes = 8 << 10;
+inline constexpr std::int64_t kMaxTransposedRow = 12;  // items
+inline constexpr std::int64_t kMaxRecomputedCost = 4;  // a dearer value is kept for later stages
+
 }  // namespace pyck::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "planner/problem.hpp"
 #include "planner/text.hpp"
@@ -41,9 +42,12 @@ const Expression::Node& Expression::at(int node) const {
 
 int Expression::add(Node node) {
   for (const int operand : node.operands) node.depth = std::max(node.depth, at(operand).depth + 1);
+  node.only_moves = (node.kind == Node::Kind::Input || node.kind == Node::Kind::Scalar ||
+                     node.kind == Node::Kind::Reindex || node.kind == Node::Kind::Concat) &&
+                    std::ranges::all_of(node.operands, [&](int k) { return at(k).only_moves; });
   require_within(node.depth, kMaxDepth, "steps in a row");
   require_within(node.lengths.size(), 2 * kMaxRank, "axes");
-  require_within(nodes_.size() + 1, kMaxNodes, "nodes");
+  require_within(nodes_.size() + 1, kJoinAllowance * kMaxNodes, "nodes");
   nodes_.push_back(std::move(node));
   return nodes_.size() - 1;
 }
@@ -51,7 +55,7 @@ int Expression::add(Node node) {
 int Expression::add(Array array) {
   require(array.lengths.size() == array.strides.size(), "give one stride for each length");
   require_within(array.lengths.size(), kMaxRank, "axes");
-  require_within(arrays_.size() + 1, kMaxArrays, "arrays");
+  require_within(arrays_.size() + 1, kJoinAllowance * kMaxArrays, "arrays");
   arrays_.push_back(std::move(array));
   return arrays_.size() - 1;
 }
@@ -63,7 +67,7 @@ int Expression::input(Array array) {
 }
 
 int Expression::scalar(DataType type) {
-  require_within(scalar_count_ + 1, kMaxScalars, "scalars");
+  require_within(scalar_count_ + 1, kJoinAllowance * kMaxScalars, "scalars");
   return add(
       Node{.kind = Node::Kind::Scalar, .type = type, .is_scalar = true, .slot = scalar_count_++});
 }
@@ -107,6 +111,60 @@ int Expression::reindex(int node, ck::DynamicStage stage, int fill) {
   }
   stages_.push_back(std::move(stage));
   return add(std::move(above));
+}
+
+int Expression::reduce(int node, Operation op, Statistic statistic, std::uint64_t axes) {
+  const Node& below = at(node);
+  require(folds(op, below.type), "there is no such reduction");
+  Node above{.kind = Node::Kind::Reduce,
+             .type = statistic == Statistic::Position ? DataType::Int64 : below.type,
+             .lengths = below.lengths,
+             .op = op,
+             .operands = {node},
+             .statistic = statistic,
+             .reduced = axes};
+  std::int64_t count = 1;
+  for (std::size_t k = 0; k < above.lengths.size(); ++k) {
+    if (axes >> k & 1) count *= std::exchange(above.lengths[k], 1);
+  }
+  require(count > 1, "a reduction takes two items or more");
+  return add(std::move(above));
+}
+
+int Expression::concatenate(const std::vector<int>& parts, int axis) {
+  const Node& first = at(parts.at(0));
+  Node joined{.kind = Node::Kind::Concat,
+              .type = first.type,
+              .lengths = first.lengths,
+              .slot = axis,
+              .operands = parts};
+  std::int64_t end = 0;
+  for (const int part : parts) {
+    require(at(part).type == first.type, "the parts' types differ");
+    joined.lengths.at(axis) = at(part).lengths.at(axis);
+    require(joined.lengths[axis] > 0, "a part is empty");
+    require_shape(at(part).lengths, joined.lengths);
+    joined.ends.push_back(end += joined.lengths[axis]);
+  }
+  joined.lengths[axis] = end;
+  return add(std::move(joined));
+}
+
+int Expression::take(int node, int indices, int axis) {
+  const std::vector<std::int64_t>&below = at(node).lengths, &above = at(indices).lengths;
+  require((info(at(indices).type).kind & kInteger) != 0, "indices are integers");
+  require(
+      0 <= axis && axis < std::ssize(below) && below[axis] > 0 && above.size() + 1 >= below.size(),
+      "there is no such axis to take from");
+  return add(Node{.kind = Node::Kind::Take,
+                  .type = at(node).type,
+                  .lengths = above,
+                  .slot = axis,
+                  .operands = {node, indices}});
+}
+
+int Expression::count(std::int64_t length) {
+  return add(Node{.kind = Node::Kind::Count, .type = DataType::Int64, .lengths = {length}});
 }
 
 void Expression::store(int node, Array array, std::vector<ck::DynamicStage> stages) {

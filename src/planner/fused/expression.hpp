@@ -15,6 +15,16 @@ inline constexpr int kMaxScalars = 256;
 inline constexpr int kMaxNodes =
     4096;  ///< also after a node is counted once for each way it is read
 inline constexpr int kMaxDepth = 1024;
+/// The parts of a join run apart, so a job with one may have this many times the arrays, scalars
+/// and nodes.
+inline constexpr int kJoinAllowance = 128;
+
+/// What a reduction gives, beside the plain fold of its operation.
+enum class Statistic : std::uint8_t {
+  Fold,
+  Position,    ///< of the first minimum or maximum, or the first NaN, in row-major order
+  Deviations,  ///< the sum of the squares of the items' distances from their mean
+};
 
 /// Strided memory. A plan serves any memory with these strides whose address is the same modulo 32.
 struct Array {
@@ -45,19 +55,37 @@ class Expression {
   /// scalars.
   int reindex(int node, ck::DynamicStage stage, int fill = kNoFill);
 
+  /// Reduces the axes whose bits are set, which keep a length of 1.
+  /// Requires: together they have two positions or more.
+  int reduce(int node, Operation op, Statistic statistic, std::uint64_t axes);
+
+  /// Requires: the parts are not empty, and differ only in their lengths along `axis`.
+  int concatenate(const std::vector<int>& parts, int axis);
+
+  /// Reads `node` along `axis` at `indices`, which have the result's shape: as many of their axes
+  /// as are needed stand in for that one. An index outside the axis gives any value.
+  int take(int node, int indices, int axis);
+
+  /// The Int64 numbers from 0 up to `length`.
+  int count(std::int64_t length);
+
   /// Writes `node` to `array`, seen through `stages` (lowest first). Writes to padding are dropped.
   /// Requires: the same type. Planning throws unless the stages are one-to-one.
   void store(int node, Array array, std::vector<ck::DynamicStage> stages = {});
 
   struct Node {
-    enum class Kind { Input, Scalar, Apply, Reindex } kind;
+    enum class Kind { Input, Scalar, Apply, Reindex, Reduce, Concat, Take, Count } kind;
     DataType type;
     bool is_scalar = false;
     std::vector<std::int64_t> lengths = {};
     int depth = 0;
-    int slot = 0;  ///< of the array, the scalar or the stage
+    int slot = 0;  ///< of the array, the scalar or the stage; or the axis of a Concat or a Take
     Operation op = Operation::Cast;
     std::vector<int> operands = {};  ///< for Reindex: the node, and then the fill if any
+    bool only_moves = true;          ///< its items are those of its inputs and scalars
+    Statistic statistic = Statistic::Fold;
+    std::uint64_t reduced = 0;
+    std::vector<std::int64_t> ends = {};  ///< of a Concat's parts
   };
 
   struct Store {

@@ -1,10 +1,12 @@
 #include "planner/fused/fused_plan.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "planner/fused/hazards.hpp"
 #include "planner/fused/launches.hpp"
 #include "planner/fused/lowering.hpp"
+#include "planner/room.hpp"
 #include "planner/text.hpp"
 
 namespace pyck::fused {
@@ -21,14 +23,21 @@ std::vector<Placement> place(const std::vector<Array>& arrays) {
   return placements;
 }
 
-std::vector<Pass> make_passes(const Expression& expression,
-                              const std::vector<Placement>& placements, pyck_target target) {
-  const Cutting cutting = target == PYCK_TARGET_CPU ? Cutting::Always : Cutting::Sparingly;
-  std::vector<Pass> passes;
+/// Appends the arrays of its workspace to `placements`.
+std::vector<Pass> make_passes(const Expression& expression, std::vector<Placement>& placements,
+                              pyck_target target) {
+  const bool is_cpu = target == PYCK_TARGET_CPU;
+  std::vector<Pass> joined, passes;
   for (const Expression::Store& store : expression.stores()) {
-    for (Pass& pass : lower(expression, placements, store, cutting)) join(passes, std::move(pass));
+    for (Pass& pass :
+         lower(expression, placements, store, is_cpu ? Cutting::Always : Cutting::Sparingly))
+      join(joined, std::move(pass));
   }
-  for (Pass& pass : passes) pass.merge_axes();
+  for (Pass& pass : joined) {
+    schedule_reductions(std::move(pass), is_cpu ? find_cpu_row_limits : find_cuda_row_limits,
+                        placements, passes);
+  }
+  std::stable_partition(passes.begin(), passes.end(), std::mem_fn(&Pass::is_one_of_many));
   return passes;
 }
 
@@ -72,18 +81,28 @@ int64_t bytes_of(const Pass& pass, bool writing) {
   int64_t bytes = 0;
   for (const Value& value : pass.values) {
     if (value.writes() != writing) continue;
-    if (value.kind == Value::Kind::Load) bytes += pass.count_distinct(value.form) * value.bytes();
-    if (value.kind == Value::Kind::Gather || writing) bytes += pass.count() * value.bytes();
+    if (value.is_access()) bytes += pass.count_distinct(value.form) * value.bytes();
+    if (value.kind == Value::Kind::Gather || value.kind == Value::Kind::Scatter)
+      bytes += pass.count() * value.bytes();
   }
   return bytes;
 }
 
+std::string name_of(const Value& access, const std::vector<std::string>& names) {
+  return access.slot < std::ssize(names) ? names[access.slot] : "partial results";
+}
+
+/// But not those that the caller's indices give.
 std::string describe_computed_offsets(const Pass& pass, const std::vector<std::string>& names) {
   std::string text;
+  std::vector<bool> is_of_data;
   for (const Value& value : pass.values) {
-    if (value.kind != Value::Kind::Gather && value.kind != Value::Kind::Scatter) continue;
+    const bool has_data = std::ranges::any_of(value.operands, [&](int v) { return is_of_data[v]; });
+    is_of_data.push_back(has_data || value.kind == Value::Kind::Load);
+    if ((value.kind != Value::Kind::Gather || has_data) && value.kind != Value::Kind::Scatter)
+      continue;
     text +=
-        names.at(value.slot) + (value.writes() ? " is written" : " is read") +
+        name_of(value, names) + (value.writes() ? " is written" : " is read") +
         " at computed offsets, since strides cannot describe its moves: a reshape that cuts across "
         "permuted or sliced axes, or a pad that is not constant\n";
   }
@@ -98,7 +117,7 @@ std::string describe_repeated_work(const Pass& pass) {
     const Value& value = pass.values[v];
     int64_t repeats = 1;
     for (std::size_t k = 0; k < pass.lengths.size(); ++k)
-      repeats *= moving[v] >> k & 1 ? 1 : pass.lengths[k];
+      repeats *= (moving[v] | pass.reduced) >> k & 1 ? 1 : pass.lengths[k];
     if (value.kind == Value::Kind::Apply && value.type != DataType::Int64 &&
         info(value.op).cost > 1 && repeats >= 8) {
       text += std::string(info(value.op).name) + " is computed " + std::to_string(repeats) +
@@ -114,40 +133,73 @@ struct FusedPlan::State {
   std::vector<Placement> placements;
   std::vector<Pass> passes;
   Hazards hazards;
+  std::size_t arrays;  // the caller's
+  int refused_node = -1;
   std::vector<std::unique_ptr<PassLaunch>> launches = {};
+  std::vector<std::size_t> first_passes = {};  // of each launch
   std::vector<KernelRequest> requests = {};
-  std::vector<std::vector<PassLaunch*>> requesters = {};
+  std::vector<std::vector<void**>> requesters = {};
   int64_t work = 0;
   int64_t held_bytes = 0;
 
-  void note_request(PassLaunch& launch) {
-    auto request = launch.request();
-    if (!request) return;
-    const std::size_t k =
-        std::ranges::find(requests, request->source, &KernelRequest::source) - requests.begin();
-    if (k == requests.size()) {
-      requests.push_back(std::move(*request));
-      requesters.emplace_back();
+  void note_requests(PassLaunch& launch) {
+    for (auto& [request, kernel] : launch.requests()) {
+      const std::size_t k =
+          std::ranges::find(requests, request.source, &KernelRequest::source) - requests.begin();
+      if (k == requests.size()) {
+        requests.push_back(request);
+        requesters.emplace_back();
+      }
+      requests[k].required |= request.required;
+      requesters[k].push_back(kernel);
     }
-    requesters[k].push_back(&launch);
   }
 };
 
 FusedPlan::FusedPlan(const Expression& expression, Planner& planner) {
   const pyck_target target = planner.backend().target;
-  const auto placements = place(expression.arrays());
-  const auto passes = make_passes(expression, placements, target);
-  state_.reset(new State{placements, passes, Hazards(expression, placements, passes)});
-  for (const Pass& pass : passes) {
-    const auto plan_pass = target == PYCK_TARGET_CPU ? plan_cpu_pass : plan_cuda_pass;
-    state_->launches.push_back(MoveLaunch::serves(pass)
-                                   ? std::make_unique<MoveLaunch>(pass, placements, planner)
-                                   : plan_pass(pass, placements, planner));
-    state_->note_request(*state_->launches.back());
-    state_->work += pass.work();
-    // The hazards hold a copy of each access.
-    state_->held_bytes += 2 * pass.held_bytes() + state_->launches.back()->held_bytes();
+  auto placements = place(expression.arrays());
+  std::vector<Pass> passes;
+  int refused = -1;
+  try {
+    passes = make_passes(expression, placements, target);
+  } catch (const NeedsOwnPlan& refusal) {
+    refused = refusal.node;
   }
+  state_.reset(new State{placements, passes, Hazards(expression, placements, passes),
+                         expression.arrays().size(), refused});
+
+  const auto plan_alone = [&](const Pass& pass) -> std::unique_ptr<PassLaunch> {
+    if (MoveLaunch::serves(pass)) return std::make_unique<MoveLaunch>(pass, placements, planner);
+    return (target == PYCK_TARGET_CPU ? plan_cpu_pass : plan_cuda_pass)(pass, placements, planner);
+  };
+  for (std::span<const Pass> left = passes; !left.empty();) {
+    std::size_t count = 1;
+    while (target == PYCK_TARGET_CUDA && count < left.size() && left[count].is_one_of_many) ++count;
+    state_->first_passes.push_back(passes.size() - left.size());
+    if (count == 1) {
+      state_->launches.push_back(plan_alone(left[0]));
+    } else {
+      std::vector<std::unique_ptr<PassLaunch>> singly;
+      for (const Pass& pass : left.first(count))
+        singly.push_back(MoveLaunch::serves(pass) ? plan_alone(pass) : nullptr);
+      state_->launches.push_back(
+          plan_cuda_batch(left.first(count), std::move(singly), placements, planner));
+    }
+    state_->note_requests(*state_->launches.back());
+    state_->held_bytes += state_->launches.back()->held_bytes();
+    left = left.subspan(count);
+  }
+  for (const Pass& pass : passes) {
+    state_->work = std::min(state_->work + pass.work(), int64_t{1} << 56);
+    state_->held_bytes += 2 * pass.held_bytes();  // The hazards hold a copy of each access.
+  }
+}
+
+int FusedPlan::refused_node() const { return state_->refused_node; }
+
+std::int64_t FusedPlan::workspace_bytes() const {
+  return count_workspace_bytes(state_->placements);
 }
 
 FusedPlan::~FusedPlan() = default;
@@ -155,18 +207,27 @@ FusedPlan::~FusedPlan() = default;
 const std::vector<KernelRequest>& FusedPlan::kernel_requests() const { return state_->requests; }
 
 void FusedPlan::supply_kernel(std::size_t request, void* kernel) {
-  for (PassLaunch* launch : state_->requesters.at(request)) launch->supply(kernel);
+  for (void** wanted : state_->requesters.at(request)) *wanted = kernel;
 }
 
-std::uint64_t FusedPlan::outputs_needing_temporary(void* const* addresses) const {
+std::vector<int> FusedPlan::outputs_needing_temporary(void* const* addresses) const {
   return state_->hazards.find(addresses);
 }
 
 pyck_status FusedPlan::run(void* const* addresses, const ScalarValue* scalars,
                            const pyck_queue& queue) const noexcept {
-  char* arrays[kMaxArrays];
+  Room<char*, kMaxArrays> room;
+  char** arrays = nullptr;
+  try {
+    arrays = room.reserve(state_->placements.size());
+  } catch (const std::bad_alloc&) {
+    return PYCK_OUT_OF_MEMORY;
+  }
   for (std::size_t k = 0; k < state_->placements.size(); ++k) {
-    arrays[k] = static_cast<char*>(addresses[k]) + state_->placements[k].shift;
+    const Placement& placement = state_->placements[k];
+    arrays[k] = k < state_->arrays
+                    ? static_cast<char*>(addresses[k]) + placement.shift
+                    : static_cast<char*>(addresses[state_->arrays]) + placement.start;
   }
   for (const auto& launch : state_->launches) {
     if (const pyck_status status = launch->run(arrays, scalars, queue); status != PYCK_OK)
@@ -181,8 +242,8 @@ std::int64_t FusedPlan::held_bytes() const { return state_->held_bytes; }
 
 std::string FusedPlan::describe_slow_paths(const std::vector<std::string>& array_names) const {
   std::string text;
-  for (std::size_t p = 0; p < state_->passes.size(); ++p) {
-    const Pass& pass = state_->passes[p];
+  for (std::size_t p = 0; p < state_->launches.size(); ++p) {
+    const Pass& pass = state_->passes[state_->first_passes[p]];
     if (16 * pass.work() < state_->work) continue;  // A border, which takes little of the time.
     text += describe_computed_offsets(pass, array_names) + describe_repeated_work(pass) +
             state_->launches[p]->describe_slow_paths();
@@ -192,17 +253,19 @@ std::string FusedPlan::describe_slow_paths(const std::vector<std::string>& array
 
 std::string FusedPlan::describe(const std::vector<std::string>& array_names) const {
   std::string text;
-  for (std::size_t p = 0; p < state_->passes.size(); ++p) {
-    const Pass& pass = state_->passes[p];
+  for (std::size_t p = 0; p < state_->launches.size(); ++p) {
+    const Pass& pass = state_->passes[state_->first_passes[p]];
     const auto is_step = [](const Value& value) { return value.kind == Value::Kind::Apply; };
     text += "launch " + std::to_string(p + 1) + ": " + state_->launches[p]->describe() +
             "\n  axes " + as_tuple(pass.lengths) + ", " +
+            (pass.reduced ? "reduced in rows of " + std::to_string(pass.count_row_items()) + ", "
+                          : "") +
             std::to_string(std::ranges::count_if(pass.values, is_step)) + " operations, " +
             std::to_string(bytes_of(pass, false)) + " bytes read, " +
             std::to_string(bytes_of(pass, true)) + " bytes written\n";
     for (const Value& value : pass.values) {
       if (!value.is_access() && !value.writes() && value.kind != Value::Kind::Gather) continue;
-      text += std::string(value.writes() ? "  writes " : "  reads ") + array_names.at(value.slot) +
+      text += std::string(value.writes() ? "  writes " : "  reads ") + name_of(value, array_names) +
               " as " + info(value.type).name +
               (value.is_access() ? " with strides " + as_tuple(value.form.strides)
                                  : " at computed offsets") +

@@ -31,15 +31,21 @@ class FusedPlan {
   FusedPlan(const Expression& expression, Planner& planner);
   ~FusedPlan();
 
+  /// A node that has to be computed first, by another plan; or -1. With one, this plan is empty.
+  int refused_node() const;
+
+  /// If this is not 0, `run` takes one more address: of that many bytes, aligned for any item.
+  std::int64_t workspace_bytes() const;
+
   /// Empty on the CPU, and wherever the fixed instances serve well.
   const std::vector<KernelRequest>& kernel_requests() const;
 
   /// `kernel` is for the device runtime's `launch_kernel`. Call it before the plan is shared.
   void supply_kernel(std::size_t request, void* kernel);
 
-  /// Bit k is set if output array k may overlap an input, other than element for element; the plan
+  /// The output arrays that may overlap an input, other than element for element; the plan
   /// must not run on such addresses. Throws std::invalid_argument if two outputs may overlap.
-  std::uint64_t outputs_needing_temporary(void* const* addresses) const;
+  std::vector<int> outputs_needing_temporary(void* const* addresses) const;
 
   /// Thread-safe. Requires: every required kernel has been supplied.
   pyck_status run(void* const* addresses, const ScalarValue* scalars,

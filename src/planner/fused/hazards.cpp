@@ -7,7 +7,7 @@ namespace pyck::fused {
 
 Hazards::Hazards(const Expression& expression, const std::vector<Placement>& placements,
                  const std::vector<Pass>& passes)
-    : accesses_(placements.size()) {
+    : accesses_(expression.arrays().size()) {
   const std::vector<Array>& arrays = expression.arrays();
   for (std::size_t slot = 0; slot < arrays.size(); ++slot) {
     const int64_t shift = placements[slot].shift, offsets = placements[slot].offsets;
@@ -20,9 +20,11 @@ Hazards::Hazards(const Expression& expression, const std::vector<Placement>& pla
       const bool is_computed =
           value.kind == Value::Kind::Gather || value.kind == Value::Kind::Scatter;
       if ((!is_computed && !value.is_access()) || placements[value.slot].offsets == 0) continue;
+      if (value.slot >= std::ssize(arrays)) continue;  // It is in the workspace.
       const Array& array = arrays[value.slot];
       accesses_[value.slot].push_back(
-          {p, value.slot, value.writes(), !is_computed, value.bytes(),
+          {p, passes[p].is_one_of_many ? 0 : p, value.slot, value.writes(), !is_computed,
+           value.bytes(),
            is_computed
                ? LinearForm{0, array.strides}
                : LinearForm{value.form.base + placements[value.slot].shift, value.form.strides},
@@ -45,7 +47,7 @@ bool Hazards::spans_meet(int x, int y, void* const* addresses) const {
 bool Hazards::conflict(int output, int other, void* const* addresses) const {
   for (const Access& write : accesses_[output]) {
     for (const Access& access : accesses_[other]) {
-      if (!access.writes && access.pass < write.pass) continue;
+      if (!access.writes && access.turn < write.turn) continue;
       // A read in padding may lie below address 0, which only the whole arrays' spans can judge.
       const Footprint footprint = access.at(addresses);
       if (static_cast<std::intptr_t>(footprint.address) < 0) return true;
@@ -58,8 +60,8 @@ bool Hazards::conflict(int output, int other, void* const* addresses) const {
   return false;
 }
 
-std::uint64_t Hazards::find(void* const* addresses) const {
-  std::uint64_t needing_temporary = 0;
+std::vector<int> Hazards::find(void* const* addresses) const {
+  std::vector<int> needing_temporary;
   for (std::size_t k = 0; k < outputs_.size(); ++k) {
     const int output = outputs_[k];
     for (int other = 0; other < std::ssize(accesses_); ++other) {
@@ -69,7 +71,8 @@ std::uint64_t Hazards::find(void* const* addresses) const {
         throw std::invalid_argument("output " + std::to_string(k) +
                                     " may overlap another. Give each result a place of its own");
       }
-      needing_temporary |= std::uint64_t{1} << output;
+      if (needing_temporary.empty() || needing_temporary.back() != output)
+        needing_temporary.push_back(output);
     }
   }
   return needing_temporary;

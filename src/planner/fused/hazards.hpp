@@ -9,17 +9,19 @@ namespace pyck::fused {
 
 class Hazards {
  public:
+  /// Requires: the passes that are each one of many come first.
   Hazards(const Expression& expression, const std::vector<Placement>& placements,
           const std::vector<Pass>& passes);
 
   /// See FusedPlan::outputs_needing_temporary.
-  std::uint64_t find(void* const* addresses) const;
+  std::vector<int> find(void* const* addresses) const;
 
  private:
   struct Access {
     Footprint at(void* const* addresses) const;
 
     std::size_t pass;
+    std::size_t turn;  ///< passes that have the same one may run at once
     int slot;
     bool writes;
     bool is_exact;  ///< if not, the footprint is that of the whole array

@@ -69,8 +69,13 @@ int IndexAlgebra::compute(const Index& index) {
 }
 
 Index IndexAlgebra::computed(Operation op, const Index& x, const Index& y, Range range) {
-  const int value = builder_.apply(op, DataType::Int64, {compute(x), compute(y)});
-  ranges_[value] = range;
+  return index_of(builder_.apply(op, DataType::Int64, {compute(x), compute(y)}), range);
+}
+
+Index IndexAlgebra::index_of(int value, Range range) {
+  // The same indices may serve axes of different lengths.
+  Range& known = ranges_.try_emplace(value, range).first->second;
+  known = {std::min(known.low, range.low), std::max(known.high, range.high)};
   Index index = constant(0);
   index.computed[value] = 1;
   return index;
@@ -158,15 +163,13 @@ Index IndexAlgebra::exclusive_or(const Index& x, const Index& y) {
   return computed(Operation::BitwiseXor, x, y, {a.low < 0 || b.low < 0 ? -bound : 0, bound - 1});
 }
 
-int IndexAlgebra::guard(const Index& index, int64_t length) {
+int IndexAlgebra::is_within(const Index& index, int64_t length) {
   if (!index.is_linear()) {
     return builder_.apply(Operation::IndexInRange, DataType::Bool,
                           {compute(index), builder_.constant(length)});
   }
-  const int value = builder_.add(
+  return builder_.add(
       {.kind = Value::Kind::Guard, .type = DataType::Bool, .number = length, .form = index.form});
-  suggest_cut(value, index, {0, length - 1}, true);
-  return value;
 }
 
 Indices IndexAlgebra::lower_linear(const ck::DynamicTransform& transform,
@@ -248,7 +251,10 @@ std::optional<IndexAlgebra::Lowered> IndexAlgebra::lower(const ck::DynamicStage&
       const int64_t length = transform.GetParameters()[0];
       const Range range = range_of(own[0]);
       if (length == 0 || range.high < 0 || range.low >= length) return {};
-      if (!range.within(length)) lowered.conditions.push_back(guard(own[0], length));
+      if (!range.within(length)) {
+        lowered.conditions.push_back(is_within(own[0], length));
+        suggest_cut(lowered.conditions.back(), own[0], {0, length - 1}, true);
+      }
     }
     for (std::size_t k = 0; k < own.size(); ++k)
       lowered.indices[stage.lower_idss[t][k]] = std::move(own[k]);

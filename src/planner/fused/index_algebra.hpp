@@ -53,10 +53,17 @@ class IndexAlgebra {
   /// The Int64 value of an index.
   int compute(const Index& index);
 
+  /// The index of an Int64 value, which is in that range wherever it is used.
+  Index index_of(int value, Range range);
+
+  Range range_of(const Index& index) const;
+
+  /// The Bool value of whether 0 <= index < length.
+  int is_within(const Index& index, int64_t length);
+
   const std::vector<Remedy>& remedies() const { return remedies_; }
 
  private:
-  Range range_of(const Index& index) const;
   Indices lower(const ck::DynamicTransform& transform, const Indices& upper);
   Indices lower_linear(const ck::DynamicTransform& transform, const Indices& upper) const;
   Index lower_boundary(const ck::DynamicTransform& transform, const Index& upper);
@@ -67,7 +74,6 @@ class IndexAlgebra {
   Index divide(const Index& index, int64_t divisor);
   Index remainder(Index index, int64_t divisor);
   Index exclusive_or(const Index& x, const Index& y);
-  int guard(const Index& index, int64_t length);
   Index computed(Operation op, const Index& x, const Index& y, Range range);
   void suggest_cut(int value, const Index& index, Range wanted, bool however_short);
 

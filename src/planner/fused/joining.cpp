@@ -31,7 +31,8 @@ bool match_lengths(Pass& x, Pass& y) {
 /// Whether the two, walked in the order of their reads of one array, read it at the same places.
 bool align_on(int slot, Pass& x, Pass& y) {
   for (Pass* pass : {&x, &y}) pass->sort_axes(largest_load(*pass, slot)->form);
-  return match_lengths(x, y) && largest_load(x, slot)->form == largest_load(y, slot)->form;
+  return match_lengths(x, y) && x.reduced == y.reduced &&
+         largest_load(x, slot)->form == largest_load(y, slot)->form;
 }
 
 void append(Pass& to, Pass from) {
@@ -46,8 +47,9 @@ void append(Pass& to, Pass from) {
 }  // namespace
 
 void join(std::vector<Pass>& passes, Pass pass) {
+  if (pass.is_one_of_many) return passes.push_back(std::move(pass));
   for (Pass& earlier : passes) {
-    if (earlier.count() != pass.count()) continue;
+    if (earlier.is_one_of_many || earlier.count() != pass.count()) continue;
     for (const Value* access : pass.main_accesses()) {
       if (access->writes() || !largest_load(earlier, access->slot)) continue;
       Pass joined = earlier, added = pass;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <optional>
+#include <span>
 #include <string>
 
 #include "planner/fused/fused_plan.hpp"
-#include "planner/fused/pass.hpp"
+#include "planner/fused/reductions.hpp"
 
 namespace pyck::fused {
 
@@ -23,14 +23,24 @@ class PassLaunch {
   /// As FusedPlan::describe_slow_paths, for what is particular to the target.
   virtual std::string describe_slow_paths() const { return {}; }
 
-  virtual std::optional<KernelRequest> request() const { return {}; }
-  virtual void supply(void* /*kernel*/) {}
+  /// The kernels that it wants, and where to put each.
+  virtual std::vector<std::pair<KernelRequest, void**>> requests() { return {}; }
 };
 
 std::unique_ptr<PassLaunch> plan_cpu_pass(Pass pass, const std::vector<Placement>& placements,
                                           const Planner& planner);
 std::unique_ptr<PassLaunch> plan_cuda_pass(Pass pass, const std::vector<Placement>& placements,
                                            const Planner& planner);
+
+/// One launch for many passes that may run at once. `singly` has a launch for those that have one
+/// which needs no compiler, and otherwise null.
+std::unique_ptr<PassLaunch> plan_cuda_batch(std::span<const Pass> passes,
+                                            std::vector<std::unique_ptr<PassLaunch>> singly,
+                                            const std::vector<Placement>& placements,
+                                            const Planner& planner);
+
+RowLimits find_cpu_row_limits(const Pass& pass);
+RowLimits find_cuda_row_limits(const Pass& pass);
 
 /// What divides every address of a Load or a Store, up to kMaxAlignment, ignoring the axes in
 /// `skipped`.

@@ -4,30 +4,21 @@
 #include <deque>
 #include <numeric>
 #include <optional>
-#include <set>
 #include <stdexcept>
 #include <string>
 
-#include "planner/fused/index_algebra.hpp"
 #include "planner/overlap.hpp"
 #include "planner/target_plans.hpp"
 #include "planner/text.hpp"
+#include "planner/tile.hpp"
 
 namespace pyck::fused {
 namespace {
 
-using Node = Expression::Node;
-
 /// A part of a store's indices: a box, with an Index value for each of the store's dimensions; or
-/// with just one, for the position in all of them in row-major order.
+/// with just one, for the position in all of them in row-major order. If the box has reduced axes,
+/// a last value is the position within a row.
 using Domain = Pass;
-
-/// From that position to the dimensions.
-ck::DynamicStage merge_of(const std::vector<int64_t>& lengths) {
-  std::vector<std::int32_t> dimensions(lengths.size());
-  std::iota(dimensions.begin(), dimensions.end(), 0);
-  return {{ck::DynamicTransform(ck::TransformKind::Merge, lengths, false)}, {dimensions}, {{0}}};
-}
 
 Domain whole_domain(const std::vector<int64_t>& lengths) {
   Domain domain{{lengths.rbegin(), lengths.rend()}, {}};
@@ -46,15 +37,27 @@ enum class Guards { Kept, CutAlongOneAxis, CutBetweenLongRuns };
 class Lowering {
  public:
   Lowering(const Expression& expression, const std::vector<Placement>& placements,
-           const Expression::Store& store, const Domain& domain)
-      : expression_(expression), placements_(placements), pass_{domain.lengths, {}} {
+           const Expression::Store& store, const Domain& domain, bool cuts_joins)
+      : pass_{domain.lengths, {}, domain.reduced, domain.is_one_of_many},
+        reader_(expression, placements, pass_,
+                domain.reduced ? std::optional(domain.values.back().form) : std::nullopt,
+                cuts_joins) {
     Indices indices;
     for (const Value& dimension : domain.values) indices.push_back({dimension.form});
+    if (domain.reduced) indices.pop_back();
     if (indices.size() < store.lengths.size()) {
       indices = algebra_.lower(merge_of(store.lengths), indices)->indices;
     }
-    write(store, indices);
+    write(expression, store, indices);
     numbers_ = pass_.prune();
+  }
+
+  /// What must change before there is a pass.
+  std::optional<NodeReader::Need> need() const {
+    if (!reader_.need()) return {};
+    const auto* const rows = std::get_if<NodeReader::NeedsRows>(&*reader_.need());
+    if (rows && pass_.values.back().kind != Value::Kind::Store) return NeedsOwnPlan{rows->node};
+    return reader_.need();
   }
 
   /// The first remedy of this kind for a value that the pass needs.
@@ -62,6 +65,7 @@ class Lowering {
     for (const Remedy& remedy : algebra_.remedies()) {
       const int number = numbers_[remedy.value];
       if (remedy.kind != kind || number < 0) continue;
+      if (kind == Remedy::Kind::Cut && pass_.is_reduced(remedy.axis)) continue;
       const Value& value = pass_.values[number];
       if (value.kind != Value::Kind::Guard || is_worth_a_cut(value, remedy, guards)) return &remedy;
     }
@@ -95,6 +99,20 @@ class Lowering {
     return !overlaps_itself({0, store.bytes(), pass_.lengths, store.form.strides.data()});
   }
 
+  /// A merge whose digits change every few items along the store's inner axis, or -1.
+  int find_slow_merge() const {
+    constexpr int64_t kShortRun = 12;
+    for (const auto& [value, node] : reader_.merges()) {
+      if (numbers_[value] < 0) continue;
+      const std::vector<int>& operands = pass_.values[numbers_[value]].operands;
+      const Value& dividend = pass_.values[operands[0]];
+      if (dividend.kind == Value::Kind::Index && dividend.form.strides[0] != 0 &&
+          pass_.values[operands[1]].number / std::abs(dividend.form.strides[0]) < kShortRun)
+        return node;
+    }
+    return -1;
+  }
+
   Pass take_pass() { return std::move(pass_); }
 
  private:
@@ -113,17 +131,7 @@ class Lowering {
            std::ranges::count(pass_.values, Value::Kind::Guard, &Value::kind) > kFewGuards;
   }
 
-  Index offset_in(int slot, const Indices& indices) const {
-    Index offset = algebra_.constant(-placements_[slot].shift);
-    const Array& array = expression_.arrays()[slot];
-    for (std::size_t k = 0; k < indices.size(); ++k) {
-      if (array.lengths[k] > 1) offset.add(indices[k], array.strides[k]);
-    }
-    offset.form.range(pass_.lengths);  // Throws if it could overflow.
-    return offset;
-  }
-
-  void write(const Expression::Store& store, const Indices& top) {
+  void write(const Expression& expression, const Expression::Store& store, const Indices& top) {
     Indices indices = top;
     std::vector<int> condition;
     for (auto stage = store.stages.rbegin(); stage != store.stages.rend(); ++stage) {
@@ -136,11 +144,11 @@ class Lowering {
                                                         {condition[0], next})};
       }
     }
-    const Index offset = offset_in(store.array, indices);
+    const Index offset = reader_.offset_in(store.array, indices);
     Value written{.kind = Value::Kind::Store,
-                  .type = expression_.arrays()[store.array].type,
+                  .type = expression.arrays()[store.array].type,
                   .slot = store.array,
-                  .operands = {read(store.node, top)}};
+                  .operands = {reader_.read(store.node, top)}};
     if (offset.is_linear() && condition.empty()) {
       written.form = offset.form;
     } else {
@@ -151,115 +159,12 @@ class Lowering {
     builder_.add(std::move(written));
   }
 
-  /// A node, and the indices at which it is read: null if it is made of scalars.
-  using Read = std::pair<int, const Indices*>;
-
-  /// A read that waits for those of its operands.
-  struct Pending {
-    Read read;
-    std::vector<Read> needs = {};
-    std::vector<int> conditions = {};  ///< of a Reindex: where it is not padding
-    std::vector<int> values = {};      ///< of the needs that are met
-  };
-
-  /// With a stack of its own, since the longest chain would overflow a small thread's.
-  int read(int root, const Indices& indices) {
-    std::vector<Pending> stack;
-    stack.push_back(start(read_of(root, interned(indices))));
-    for (;;) {
-      Pending& top = stack.back();
-      if (top.values.size() < top.needs.size()) {
-        const Read need = top.needs[top.values.size()];
-        if (const auto found = known_.find(need); found != known_.end()) {
-          top.values.push_back(found->second);
-        } else {
-          stack.push_back(start(need));
-        }
-        continue;
-      }
-      const int value = known_[top.read] = finish(top);
-      stack.pop_back();
-      if (stack.empty()) return value;
-      stack.back().values.push_back(value);
-    }
-  }
-
-  /// Equal indices get one address.
-  const Indices* interned(Indices indices) { return &*indices_.insert(std::move(indices)).first; }
-
-  Read read_of(int node, const Indices* indices) const {
-    return {node, expression_.nodes()[node].is_scalar ? nullptr : indices};
-  }
-
-  Pending start(Read read) {
-    if (known_.size() >= kMaxNodes) {
-      throw std::invalid_argument(
-          "the expression has more than " + std::to_string(kMaxNodes) +
-          " nodes, counting each once for each way it is indexed: evaluate a part of it first");
-    }
-    const Node& node = expression_.nodes()[read.first];
-    Pending pending{read};
-    if (node.kind != Node::Kind::Reindex) {
-      for (const int operand : node.operands)
-        pending.needs.push_back(read_of(operand, read.second));
-      return pending;
-    }
-    // The data, unless all is padding; and then the fill, if any is.
-    auto lowered = algebra_.lower(expression_.stages()[node.slot], *read.second);
-    if (lowered) {
-      pending.needs.push_back(read_of(node.operands[0], interned(std::move(lowered->indices))));
-      pending.conditions = std::move(lowered->conditions);
-    }
-    if (!lowered || !pending.conditions.empty()) pending.needs.push_back({node.operands[1], {}});
-    return pending;
-  }
-
-  int finish(Pending& pending) {
-    const Node& node = expression_.nodes()[pending.read.first];
-    if (node.kind == Node::Kind::Input) return load(node, *pending.read.second);
-    if (node.kind == Node::Kind::Scalar) {
-      return builder_.add({.kind = Value::Kind::Scalar, .type = node.type, .slot = node.slot});
-    }
-    if (node.kind == Node::Kind::Apply) {
-      return builder_.apply(node.op, node.type, std::move(pending.values));
-    }
-    int value = pending.values.front();
-    const int fill = pending.values.back();
-    for (const int inside : pending.conditions) {
-      if (value != fill) value = builder_.apply(Operation::Where, node.type, {inside, value, fill});
-    }
-    return value;
-  }
-
-  int load(const Node& node, const Indices& indices) {
-    const Index offset = offset_in(node.slot, indices);
-    if (offset.is_linear()) {
-      return builder_.add(
-          {.kind = Value::Kind::Load, .type = node.type, .slot = node.slot, .form = offset.form});
-    }
-    return builder_.add({.kind = Value::Kind::Gather,
-                         .type = node.type,
-                         .slot = node.slot,
-                         .operands = {algebra_.compute(offset)}});
-  }
-
-  const Expression& expression_;
-  const std::vector<Placement>& placements_;
   Pass pass_;
-  PassBuilder builder_{pass_};
-  IndexAlgebra algebra_{pass_.lengths, builder_};
-  std::set<Indices> indices_;
-  std::map<Read, int> known_;
+  NodeReader reader_;
+  PassBuilder& builder_ = reader_.builder();
+  IndexAlgebra& algebra_ = reader_.algebra();
   std::vector<int> numbers_;
 };
-
-bool only_moves(const Expression& expression, int number) {
-  for (;;) {
-    const Node& node = expression.nodes()[number];
-    if (node.kind != Node::Kind::Reindex) return node.kind != Node::Kind::Apply;
-    number = node.operands[0];
-  }
-}
 
 bool is_one_to_one(const ck::DynamicTransform& transform) {
   const std::vector<int64_t> lengths = transform.GetUpperLengths();
@@ -299,6 +204,7 @@ struct Lowered {
   /// Known if the store is linear before any cut. It is then exact, even where a later stage undoes
   /// the repeats of an earlier one.
   std::optional<bool> is_one_to_one;
+  int slow_merge = -1;  ///< one that most of the items go through
 };
 
 struct Cuts {
@@ -306,23 +212,67 @@ struct Cuts {
   int64_t least_items;  ///< of a piece that is cut
 };
 
+void give_rows(Domain& domain, const NodeReader::NeedsRows& rows) {
+  if (!rows.position) {
+    if (rows.count > kMaxBytes / domain.count()) {
+      throw std::invalid_argument("a reduction of " + std::to_string(domain.count()) + " rows of " +
+                                  std::to_string(rows.count) +
+                                  " is more than the 2**42 items that one call reads");
+    }
+    domain.lengths.push_back(rows.count);
+    for (Value& dimension : domain.values) dimension.form.strides.push_back(0);
+  }
+  LinearForm position =
+      rows.position.value_or(LinearForm{0, std::vector<int64_t>(domain.lengths.size())});
+  if (!rows.position) position.strides.back() = 1;
+  for (std::size_t k = 0; k < domain.lengths.size(); ++k)
+    domain.reduced |= std::uint64_t{position.strides[k] != 0} << k;
+  domain.values.push_back({.kind = Value::Kind::Index, .type = DataType::Int64, .form = position});
+}
+
+/// Puts the pieces first, in their order.
+void cut_into(std::deque<Domain>& domains, Domain domain, NodeReader::NeedsCuts cuts) {
+  constexpr std::size_t kMany = 8;
+  domain.is_one_of_many |= cuts.positions.size() + 1 >= kMany;
+  cuts.positions.insert(cuts.positions.begin(), 0);
+  for (int64_t end = domain.lengths[cuts.axis]; !cuts.positions.empty();
+       cuts.positions.pop_back()) {
+    const int64_t begin = cuts.positions.back();
+    if (begin < end) domains.emplace_front(domain).narrow_axis(cuts.axis, begin, end - begin);
+    end = begin;
+  }
+}
+
 Lowered lower_domain(const Expression& expression, const std::vector<Placement>& placements,
                      const Expression::Store& store, Domain whole, Cuts allowed) {
-  constexpr int kMaxCuts = 16;
+  constexpr int kMaxCuts = 16, kMaxCutJoins = 512;
   Lowered lowered;
+  const int64_t items = whole.count();
   std::deque domains{std::move(whole)};
-  for (int cuts = 0; !domains.empty();) {
+  for (int cuts = 0, joins = 0; !domains.empty();) {
     Domain domain = std::move(domains.front());
     domains.pop_front();
     domain.drop_unit_axes();
-    Lowering lowering(expression, placements, store, domain);
+    Lowering lowering(expression, placements, store, domain,
+                      joins < kMaxCutJoins && domain.count() >= allowed.least_items);
     if (const Remedy* split = lowering.find_remedy(Remedy::Kind::Split)) {
       domain.split_axis(split->axis, split->length);
       domains.push_front(std::move(domain));
       continue;
     }
-    if (cuts == 0) lowered.is_one_to_one = lowering.is_one_to_one();
+    if (cuts + joins == 0 && !domain.reduced) lowered.is_one_to_one = lowering.is_one_to_one();
+    if (const auto need = lowering.need()) {
+      if (const auto* refusal = std::get_if<NeedsOwnPlan>(&*need)) throw *refusal;
+      if (const auto* rows = std::get_if<NodeReader::NeedsRows>(&*need)) {
+        give_rows(domains.emplace_front(std::move(domain)), *rows);
+      } else {
+        cut_into(domains, std::move(domain), std::get<NodeReader::NeedsCuts>(*need));
+        ++joins;
+      }
+      continue;
+    }
     const auto cut = lowering.choose_cut(allowed.guards);
+    const int slow_merge = 2 * domain.count() > items ? lowering.find_slow_merge() : -1;
     if (cut && domain.count() >= allowed.least_items && cuts++ < kMaxCuts) {
       // The middle goes first, since it has the best claim on the cuts that are left.
       const int64_t end = cut->begin + cut->length, after = domain.lengths[cut->axis] - end;
@@ -334,6 +284,7 @@ Lowered lower_domain(const Expression& expression, const std::vector<Placement>&
                                   std::to_string(kMaxForms) + " ways: evaluate a part of it first");
     } else if (!pass.values.empty()) {
       lowered.passes.push_back(std::move(pass));
+      lowered.slow_merge = std::max(lowered.slow_merge, slow_merge);
     }
   }
   return lowered;
@@ -387,13 +338,18 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
     throw std::invalid_argument("shape " + as_tuple(store.lengths) +
                                 " is more than the 4 TiB that one call writes");
   }
-  const bool freely = cutting == Cutting::Always || only_moves(expression, store.node);
+  const bool freely = cutting == Cutting::Always || expression.nodes()[store.node].only_moves;
   const Cuts cuts{cutting == Cutting::Always ? Guards::CutBetweenLongRuns
                   : freely                   ? Guards::CutAlongOneAxis
                                              : Guards::Kept,
                   freely ? 0 : kWorthALaunch};
   Lowered lowered = lower_domain(expression, placements, store, whole, cuts);
   require_one_to_one(array, store, lowered);
+  const auto is_plain = [](const Expression::Node& node) {
+    return node.kind != Expression::Node::Kind::Reduce &&
+           node.kind != Expression::Node::Kind::Concat;
+  };
+  if (!std::ranges::all_of(expression.nodes(), is_plain)) return std::move(lowered.passes);
 
   // Computed offsets cost a GPU less than many launches, if a thread can step on from one.
   constexpr std::size_t kFewLaunches = 3;
@@ -411,11 +367,19 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
     try {
       Lowered flat =
           lower_domain(expression, placements, store, whole_domain({whole.count()}), cuts);
-      if (2 * flat.count_slow_accesses() < slow) return std::move(flat.passes);
+      if (2 * flat.count_slow_accesses() < slow) lowered = std::move(flat);
     } catch (const std::invalid_argument&) {
       // Its longer arithmetic on indices is past a limit, and the first way is not.
     }
   }
+
+  // A CPU takes longer to compute each item's offset than to copy the merged array first.
+  constexpr int64_t kWorthACopy = 1 << 16;
+  if (const int merge = lowered.slow_merge;
+      cutting == Cutting::Always && merge >= 0 && merge != store.node &&
+      whole.count() >= kWorthACopy &&
+      count_of(expression.nodes()[merge].lengths) <= 4 * whole.count())
+    throw NeedsOwnPlan{merge};
   return std::move(lowered.passes);
 }
 

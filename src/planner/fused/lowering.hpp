@@ -1,8 +1,7 @@
 // Turns an expression into passes.
 #pragma once
 
-#include "planner/fused/expression.hpp"
-#include "planner/fused/pass.hpp"
+#include "planner/fused/node_reader.hpp"
 
 namespace pyck::fused {
 
@@ -18,7 +17,7 @@ enum class Cutting {
 };
 
 /// The passes of one store. Throws std::invalid_argument past a limit, or if the destination is not
-/// one-to-one.
+/// one-to-one; and NeedsOwnPlan.
 std::vector<Pass> lower(const Expression& expression, const std::vector<Placement>& placements,
                         const Expression::Store& store, Cutting cutting);
 

@@ -50,6 +50,12 @@ int64_t Pass::count() const {
 
 std::size_t Pass::count_forms() const { return std::ranges::count_if(values, &Value::has_form); }
 
+int64_t Pass::count_row_items() const {
+  int64_t count = 1;
+  for (std::size_t k = 0; k < lengths.size(); ++k) count *= is_reduced(k) ? lengths[k] : 1;
+  return count;
+}
+
 int64_t Pass::work() const {
   int64_t bytes = 0;
   for (const Value& value : values) bytes += value.bytes();
@@ -76,7 +82,7 @@ std::vector<std::uint64_t> Pass::find_moving_axes() const {
     for (std::size_t k = 0; k < value.form.strides.size(); ++k)
       axes |= std::uint64_t{value.form.strides[k] != 0} << k;
     for (const int operand : value.operands) axes |= moving[operand];
-    moving.push_back(axes);
+    moving.push_back(value.kind == Value::Kind::Reduce ? axes & ~reduced : axes);
   }
   return moving;
 }
@@ -95,7 +101,18 @@ std::vector<const Value*> Pass::main_accesses() const {
   return accesses;
 }
 
+const Value* Pass::largest_load() const {
+  const Value* largest = nullptr;
+  const auto bytes = [&](const Value& load) { return count_distinct(load.form) * load.bytes(); };
+  for (const Value& value : values) {
+    if (is_main(value) && !value.writes() && (!largest || bytes(value) > bytes(*largest)))
+      largest = &value;
+  }
+  return largest;
+}
+
 void Pass::split_axis(std::size_t k, int64_t inner) {
+  reduced = (reduced >> k << (k + 1)) | (reduced & ((std::uint64_t{2} << k) - 1));
   lengths.insert(lengths.begin() + k + 1, lengths[k] / inner);
   lengths[k] = inner;
   for_each_form(*this, [&](LinearForm& form) {
@@ -117,6 +134,10 @@ void Pass::keep_axes(const std::vector<int>& order) {
     for (const int k : order) kept.push_back(numbers[k]);
     numbers = std::move(kept);
   };
+  std::uint64_t still_reduced = 0;
+  for (std::size_t k = 0; k < order.size(); ++k)
+    still_reduced |= std::uint64_t{is_reduced(order[k])} << k;
+  reduced = still_reduced;
   reorder(lengths);
   for_each_form(*this, [&](LinearForm& form) { reorder(form.strides); });
 }
@@ -141,7 +162,8 @@ void Pass::merge_axes() {
   drop_unit_axes();
   for (std::size_t outer = 0; outer < lengths.size(); ++outer) {
     for (std::size_t inner = 0; inner < lengths.size() && lengths[outer] > 1; ++inner) {
-      bool continues = inner != outer && lengths[inner] > 1;
+      bool continues =
+          inner != outer && lengths[inner] > 1 && is_reduced(inner) == is_reduced(outer);
       for_each_form(*this, [&](const LinearForm& form) {
         continues = continues && form.strides[outer] == form.strides[inner] * lengths[inner];
       });
@@ -182,6 +204,13 @@ int PassBuilder::add(Value value) {
 int PassBuilder::apply(Operation op, DataType result, std::vector<int> operands) {
   return add(
       {.kind = Value::Kind::Apply, .type = result, .op = op, .operands = std::move(operands)});
+}
+
+int PassBuilder::reduce(Operation op, int operand) {
+  return add({.kind = Value::Kind::Reduce,
+              .type = pass_.values[operand].type,
+              .op = op,
+              .operands = {operand}});
 }
 
 int PassBuilder::constant(int64_t number) {

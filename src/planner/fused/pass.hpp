@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/operations.hpp"
+#include "planner/fused/expression.hpp"
 #include "planner/layout.hpp"
 
 namespace pyck::fused {
@@ -41,14 +42,16 @@ struct Value {
     Index,     ///< `form`
     Guard,     ///< whether 0 <= `form` < `number`
     Apply,     ///< `op` of the operands
-    Store,     ///< operand 0 to array `slot` at `form`
-    Scatter,   ///< operand 0 to array `slot` at operand 1, if there is no operand 2 or it is true
+    Reduce,   ///< `op` of operand 0 over the reduced axes. Operand 1 is for a Position: the numbers
+    Store,    ///< operand 0 to array `slot` at `form`
+    Scatter,  ///< operand 0 to array `slot` at operand 1, if there is no operand 2 or it is true
+    Fold,     ///< as Reduce, but to array `slot`, which is dense. Only the CPU's stages have one.
   };
 
   bool is_access() const { return kind == Kind::Load || kind == Kind::Store; }
   bool has_form() const { return is_access() || kind == Kind::Index || kind == Kind::Guard; }
   bool is_constant() const { return kind == Kind::Scalar || kind == Kind::Constant; }
-  bool writes() const { return kind == Kind::Store || kind == Kind::Scatter; }
+  bool writes() const { return kind == Kind::Store || kind == Kind::Scatter || kind == Kind::Fold; }
   int64_t bytes() const { return info(type).bytes; }
   auto operator<=>(const Value&) const = default;
 
@@ -59,11 +62,17 @@ struct Value {
   int64_t number = 0;
   LinearForm form = {};
   std::vector<int> operands = {};  ///< earlier values
+  Statistic statistic = Statistic::Fold;
 };
 
 struct Pass {
   int64_t count() const;
   std::size_t count_forms() const;
+
+  bool is_reduced(std::size_t axis) const { return reduced >> axis & 1; }
+
+  /// A row is the items that differ only along the reduced axes.
+  int64_t count_row_items() const;
 
   /// As FusedPlan::work.
   int64_t work() const;
@@ -82,6 +91,9 @@ struct Pass {
 
   /// Those, with the first Store first.
   std::vector<const Value*> main_accesses() const;
+
+  /// The main Load that has the most bytes, or null.
+  const Value* largest_load() const;
 
   /// Axis k becomes an inner axis of `inner` positions at k, and an outer one at k + 1.
   void split_axis(std::size_t k, int64_t inner);
@@ -102,6 +114,10 @@ struct Pass {
 
   std::vector<int64_t> lengths;
   std::vector<Value> values;
+  /// A bit for each axis that every Reduce runs over. A Store that does not move along those is
+  /// made once for each row.
+  std::uint64_t reduced = 0;
+  bool is_one_of_many = false;  ///< it is a part of a join of many
 };
 
 /// Adds values to a pass, giving equal values one number.
@@ -112,6 +128,9 @@ class PassBuilder {
   int add(Value value);
   int apply(Operation op, DataType result, std::vector<int> operands);
   int constant(int64_t number);
+  int reduce(Operation op, int operand);
+
+  const Value& operator[](int v) const { return pass_.values[v]; }
 
  private:
   Pass& pass_;
@@ -124,6 +143,10 @@ struct Placement {
   int64_t offsets;        ///< one more than the highest offset of an item; 0 if there are none
   std::uintptr_t lowest;  ///< when planned: later addresses match it only modulo kMaxAlignment
   bool is_new;            ///< as in Array
+  /// For an array of the plan's own: where it starts in the workspace; or, if it holds one tile
+  /// after another, in a thread's scratch memory.
+  int64_t start = -1;
+  bool is_per_tile = false;
 };
 
 }  // namespace pyck::fused

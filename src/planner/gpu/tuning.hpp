@@ -53,6 +53,8 @@ inline constexpr std::int64_t kShortAxis =
     4;                                  // a thread takes the whole of an axis up to this long
 inline constexpr int kSharingRows = 4;  // of a box, that share a broadcast operand's vector
 inline constexpr std::int64_t kMinSharingRows = 16;  // of the job
+inline constexpr int kGatheredRows =
+    4;  // of a box: each waits for its index, so they wait together
 inline constexpr int kMaxBoxItems = 128;
 inline constexpr std::int64_t kMaxBoxBytes = 512;  // in registers
 inline constexpr std::int64_t kMaxBoxWork = 1024;  // in simple instructions, all of them unrolled
@@ -75,6 +77,36 @@ inline constexpr int kMaxWorkToStageWords = 5;   // likewise, for items of 4 byt
 inline constexpr int kNearBlocks = 128;  // blocks this close still find each other's lines cached
 inline constexpr std::size_t kMaxTileWalks = 24;           // each takes registers
 inline constexpr std::int64_t kMinItemsToSplit = 1 << 16;  // a split may take a second launch
+
+// Joins of many parts.
+inline constexpr std::size_t kMaxBatch = 64;
+inline constexpr std::size_t kMinMovesToBatch = 8;  // fewer are not worth compiling for
+
+// Reductions, swept on an H100 and an H200 over four seeds of the reductions suite.
+inline constexpr std::int64_t kRowThreads = 128;      // of a block, unless one team needs more
+inline constexpr std::int64_t kFoldingThreads = 256;  // of a team that only folds
+inline constexpr std::int64_t kMaxRowThreads = 1024;
+inline constexpr std::int64_t kResidentRowThreads = 512;  // so 128 registers to a thread
+// What a thread takes at once.
+inline constexpr std::int64_t kMaxRowVectorBytes = 32;
+inline constexpr std::int64_t kRowBytesInFlight = 128;
+inline constexpr std::int64_t kRowRegisters = 96;
+inline constexpr std::int64_t kMaxThreadItems = 64;
+inline constexpr std::int64_t kMaxRowWork = 8192;
+// The runs of memory that neighbouring lanes cover.
+inline constexpr std::int64_t kLeastRunBytes = 64;
+inline constexpr std::int64_t kLeastAcrossBytes = 128;
+inline constexpr std::int64_t kCrossingBytes = 32;      // of a transposed store
+inline constexpr std::int64_t kOddCrossingBytes = 128;  // likewise, where runs split sectors
+// The pieces of a long row: along it or across rows, and shorter if they must stay in registers.
+inline constexpr std::int64_t kRowChunkBytes = 64 << 10;
+inline constexpr std::int64_t kRereadChunkBytes = 32 << 10;
+inline constexpr std::int64_t kChunkRows = 256;
+inline constexpr std::int64_t kRereadChunkRows = 128;
+inline constexpr std::int64_t kMaxRereadBytes = 256 << 10;  // that a block finds in the cache again
+// A small job, such as one of partial results, takes longer rows rather than another launch.
+inline constexpr std::int64_t kSmallJobBytes = 4 << 20;
+inline constexpr std::int64_t kSmallJobRows = 8192;
 
 // A tile's cost, in simple instructions.
 inline constexpr double kColumnCost = 250;    // finding a column, and starting its transfers

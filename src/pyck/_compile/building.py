@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from pyck import _ext
 from pyck._arrays.dtypes import as_numpy_dtype
-from pyck._compile import lowering, untyped_items
-from pyck._compile.materialising import materialise
+from pyck._compile import lowering, scheduling, untyped_items
 from pyck._compile.memory import Chain, Memory, Store
 from pyck._ext import Call, Device, Graph, Node, Operand, Program
 from pyck._graph import casts, reindexing
@@ -73,13 +72,15 @@ def build(computation: Computation, endangered: tuple[int, ...] = ()) -> Program
         if store.node.type.nbytes:
             stores.append(store)
 
-    earlier = materialise(stores, memory) if stores else []
-    groups = [*([store] for store in earlier), stores] if stores else []
+    groups = [stores] * bool(stores)
     for k, (node, position, layout, chain) in enumerate(stores):
         if position in endangered:
             temporary = memory.add_workspace(node.type.shape, node.type.dtype)
             stores[k] = Store(node, temporary, memory.layouts[temporary])
             groups.append([Store(memory.read(temporary), position, layout, chain)])
+
+    checks = scheduling.find_checks(computation.roots, memory)
+    groups[:0] = [each for each, _ in checks]
 
     fixed_scalars: dict[int, bytes] = {}
     for group in groups:
@@ -90,10 +91,12 @@ def build(computation: Computation, endangered: tuple[int, ...] = ()) -> Program
                 group[k] = untyped_items.in_words(store, memory)
 
     device = computation.device or loader.cpu()
-    plans = [
-        lowering.plan_for(device, group, computation.scalar_slots, len(computation.operands))
-        for group in groups
-    ]
+    slots, first_new = computation.scalar_slots, len(computation.operands)
+    planned, places = scheduling.schedule(
+        groups, memory, lambda group: lowering.plan_for(device, group, slots, first_new)
+    )
+    memory.share_workspace([each.positions for each in planned])
+    plans = [each.plan for each in planned]
     return Program(
         computation=computation,
         guards=computation.operands,
@@ -102,7 +105,8 @@ def build(computation: Computation, endangered: tuple[int, ...] = ()) -> Program
         fortran=fortran,
         workspace=memory.workspace,
         plans=plans,
-        main_plan=len(earlier),
+        main_plan=places[len(checks)] if stores else len(plans),
+        checks={place: check for place, (_, check) in zip(places, checks, strict=False)},
         warnings=warnings,
         held_bytes=sum(plan.held_bytes for plan in plans) + _held_bytes(computation, memory),
     )

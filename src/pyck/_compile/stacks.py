@@ -8,9 +8,13 @@ import numpy as np
 from pyck import _ext
 from pyck._arrays.array_likes import as_ndarray, is_array
 from pyck._compile.evaluation import evaluate
+from pyck._compile.untyped_items import is_misaligned
 from pyck._ext import ADAPTERS, MAX_RANK, Node, ViewBase
 from pyck._graph.inputs import read_array
 from pyck._graph.node_types import Shape, node_type_of
+
+_MOST_PARTS = _ext.MAX_JOINED_ARRAYS // 2
+_LEAST_PART_BYTES = 4096  # NumPy stacks smaller arrays in less time than it takes to plan for each.
 
 
 def read_value(value: Any) -> Node:
@@ -26,6 +30,24 @@ def read_value(value: Any) -> Node:
 def stacked(value: Any, stream: Any) -> Any:
     """One array for a list of them, and any other value as it is."""
     return _stack(value, stream) if _is_stack(value) else value
+
+
+def joins_in_one_pass(value: Any) -> bool:
+    """Whether it is a flat list of arrays or views that are worth reading where they lie."""
+    if type(value) not in (list, tuple) or not 0 < len(value) <= _MOST_PARTS:
+        return False
+    first = value[0]
+    if type(first) is np.ndarray and first.nbytes < _LEAST_PART_BYTES:
+        return False
+    return all(kind in ADAPTERS or issubclass(kind, ViewBase) for kind in set(map(type, value)))
+
+
+def can_join(parts: Any) -> bool:
+    """For such a list: whether the engine can read its items, and keeps their dtype."""
+    nodes = list(map(read_value, parts))
+    return all(node.type.engine_type and node.type.dtype.isnative for node in nodes) and not any(
+        is_misaligned(node.first.seen) for node in nodes
+    )
 
 
 def _is_stack(value: Any) -> bool:

@@ -1,6 +1,6 @@
 """Traces a function once for each signature, so that later calls go straight to its program."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pyck import _ext
@@ -27,15 +27,16 @@ class Traced(NamedTuple):
     """What a function gave for placeholders. The options are as in `building.Options`."""
 
     roots: list[Node]
-    structure: Any  # the containers of the results, or None for a single one
+    structure: Any  # the containers of the results, or None for a single one, or ... for none
     outs: list[int]  # for each root, the number of its leaf of `out`, or -1
     first: Source | None = None  # the input whose library makes new arrays
     dtype: DType | None = None
     broadcast: bool = False
     fortran: bool = False
-    numbers: Sequence[
-        int
-    ] = ()  # if any, the leaf that each scalar is to be taken from at each call
+    # If any, the leaf that each scalar is to be taken from at each call.
+    numbers: Sequence[int] = ()
+    # For a root that is the new value of an argument, that argument's leaf.
+    assigned: Mapping[int, int] = {}
 
 
 def new_cache() -> "Cache[Trace]":
@@ -113,6 +114,12 @@ def _record(signature: Signature, call: Call, chains: dict[int, Chain], traced: 
     if signature.size > signature.arguments:
         outs = [k + signature.arguments if k >= 0 else k for k in outs]
         destinations = tuple([_destination(signature, k, chains) for k in outs])
+    assigned = [signature.position_of(leaf) or 0 for leaf in traced.assigned.values()]
+    if assigned:
+        places = {root: (call.count + k, ()) for k, root in enumerate(traced.assigned)}
+        destinations = tuple([places.get(root, each) for root, each in enumerate(destinations)])
+        outs = [traced.assigned.get(root, leaf) for root, leaf in enumerate(outs)]
+        _ext.write_arguments(call, assigned)
     if call.device is not None:
         anchors = [each for each in call.operands if each.is_anchored and not each.is_out]
         for other in anchors[1:]:
@@ -124,7 +131,7 @@ def _record(signature: Signature, call: Call, chains: dict[int, Chain], traced: 
     if traced.numbers:
         scalars = [node for node in graph.nodes if node.value is not None]
         numbers = [(k, node.type.held) for k, node in zip(traced.numbers, scalars, strict=True)]
-    return Trace(program, graph, traced.structure, outs, numbers)
+    return Trace(program, graph, traced.structure, outs, numbers, assigned)
 
 
 def _destination(signature: Signature, leaf: int, chains: dict[int, Chain]) -> Destination | None:

@@ -16,10 +16,12 @@ from pyck._graph.node_types import (
     is_narrow_float,
     native,
     node_type_of,
+    require_numbers,
     scalar,
     scalar_step,
     step_of,
 )
+from pyck._graph.small_arrays import on_one_device
 from pyck._runtime.caches import memoised, remember
 
 # A Python number is weak: it takes the type of what it meets.
@@ -32,7 +34,9 @@ MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
 
 
 def where(condition: Value, if_true: Value, if_false: Value) -> Node:
-    operands = (truth(condition), if_true, if_false)
+    given = condition, if_true, if_false
+    condition, *choices = on_one_device(given) or given
+    operands = (truth(condition), *choices)
     step, preparations = _where_recipe(*map(typing_of, operands))
     return _ext.combine(step, preparations, operands)
 
@@ -82,10 +86,7 @@ def common_dtype(name: str, *typings: Typing) -> DType:
 def _dtypes_to_promote(typings: Sequence[Typing], name: str) -> list[Any]:
     node_types = [each for each in typings if isinstance(each, NodeType)]
     for node_type in node_types:
-        if node_type.engine_type is None:
-            raise TypeError(
-                f"{name} is not defined for dtype {node_type.dtype}, which pyck only moves"
-            )
+        require_numbers(name, node_type)
     # Some versions of ml_dtypes let a Python number widen their types.
     narrow = next(
         (native(node_type.dtype) for node_type in node_types if is_narrow_float(node_type.dtype)),
@@ -114,12 +115,17 @@ def rule(operation: str, like: np.ufunc) -> Callable[..., Node]:
     """The engine's operation, in the types that NumPy picks for the ufunc `like`."""
 
     def applied(*operands: Value) -> Node:
-        node = _ext.apply_recipe(applied, operands)
-        if node is None:
-            typings = tuple(map(typing_of, operands))
-            recipe = _recipe(operation, like, *typings)
-            remember(_ext.RECIPES, (applied, *typings), recipe)
-            node = _ext.combine(*recipe, operands)
+        try:
+            node = _ext.apply_recipe(applied, operands)
+            if node is None:
+                typings = tuple(map(typing_of, operands))
+                recipe = _recipe(operation, like, *typings)
+                remember(_ext.RECIPES, (applied, *typings), recipe)
+                node = _ext.combine(*recipe, operands)
+        except ValueError:  # Looking at the devices first would slow every operation down.
+            if (moved := on_one_device(operands)) is None:
+                raise
+            return applied(*moved)
         return node
 
     return applied

@@ -11,6 +11,9 @@ from pyck._graph.stages import Link, Stage
 
 _LONGEST_EXPRESSION = 160
 
+_MOST_PARTS = 6  # of a join, that are shown
+
+_REDUCTIONS = {"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"}
 _OPERATORS = {
     "add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//",
     "remainder": "%", "power": "**", "equal": "==", "not_equal": "!=", "less": "<",
@@ -28,8 +31,9 @@ _PAD_MODES = {
 
 def names_of_inputs(graph: Graph, given: Mapping[Source, str]) -> list[str]:
     """One for each source: from `given`, or else a free letter."""
-    letters = (a + b for b in ("", "2", "3", "4") for a in string.ascii_lowercase)
-    free = (name for name in letters if name not in given.values())
+    rounds = itertools.chain([""], map(str, itertools.count(2)))
+    taken = set(given.values())
+    free = (name for b in rounds for a in string.ascii_lowercase if (name := a + b) not in taken)
     return [given.get(source) or next(free) for source in graph.sources]
 
 
@@ -98,8 +102,25 @@ def _step(node: Node) -> tuple[str, tuple[Node, ...]]:
     kind, detail, operands = node.step.kind, node.step.detail, node.operands
     if kind == "reindex":
         return _move(node)
+    if kind == "reduce":
+        operation, statistic, axes = detail
+        name = _REDUCTIONS[operation] if statistic != "deviations" else "squared_deviations"
+        return f"{{}}.{'arg' * (statistic == 'position')}{name}({axes}, keepdims=True)", operands
+    if kind == "concatenate":
+        shown = operands if len(operands) <= _MOST_PARTS else (operands[0], operands[-1])
+        between = ", " if shown is operands else f", ... {len(operands) - 2} more ..., "
+        return f"concatenate([{between.join(['{}'] * len(shown))}], {detail[0]})", shown
+    if kind == "take":
+        return f"take({{}}, {{}}, {detail})", operands
+    if kind in ("like", "count"):
+        return (
+            f"full({node.type.shape}, {{}})" if kind == "like" else f"arange{node.type.shape}",
+            operands[:-1],
+        )
     if kind != "apply":  # Arithmetic implies these.
         return "{}", operands
+    if detail == "view":
+        return f"{{}}.view({node.type.dtype})", operands
     if detail.startswith("astype"):
         saturates = ", saturate=True" * (detail != "astype")
         is_implied = node.type.held != node.type.dtype and operands[0].type.dtype == node.type.dtype

@@ -1,26 +1,29 @@
 """The error for a function that views lack, with a spelling that keeps the pass fused."""
 
-_ROUND = "write np.rint(v), or np.rint(v * 10**decimals) / 10**decimals"
-_JOIN = "evaluate each part into a slice of the result, with out="
-_LIKE = "use a number, which broadcasts, or give NumPy v.shape and v.dtype"
+_ENDS_THE_PASS = "return what it needs from the fused function, and call it on that array"
+_PRODUCT = f"write a small product as (a[..., None] * b).sum(-2); for a large one, {_ENDS_THE_PASS}"
+_MASKED = (
+    "the result's shape would depend on the values. Use np.where(mask, v, 0), or where= in a "
+    "reduction. Under pyck.jit, v[mask] can also be summed, averaged, or assigned under that mask"
+)
 
 _INSTEAD = {
-    **dict.fromkeys(("round", "around"), _ROUND),
-    **dict.fromkeys(("concatenate", "stack", "hstack", "vstack", "dstack", "cat"), _JOIN),
-    **dict.fromkeys(("zeros_like", "ones_like", "full_like", "empty_like"), _LIKE),
-    **dict.fromkeys(("tile", "repeat"), "add an axis, and use v.broadcast_to and v.reshape"),
-    **dict.fromkeys(("split", "array_split", "unstack"), "take slices, such as v[:n]"),
-    **dict.fromkeys(("fliplr", "flipud", "rot90"), "use np.flip and np.swapaxes"),
-    **dict.fromkeys(("copy", "ascontiguousarray"), "use the view itself, which is immutable"),
-    "cbrt": "write np.copysign(abs(v) ** (1 / 3), v)",
-    "diff": "subtract two slices, such as v[1:] - v[:-1]",
-    "divmod": "write a // b and a % b",
-    "fix": "write np.trunc(v)",
-    "heaviside": "write np.where(v == 0, h, v > 0)",
-    "logaddexp": "write np.maximum(a, b) + np.log1p(np.exp(-abs(a - b)))",
-    "nan_to_num": "write np.where(np.isnan(v), 0, v), with np.clip for infinities",
-    "roll": 'pad with mode "wrap", and take a slice',
-    "select": "nest calls of np.where",
+    name: instead
+    for names, instead in {
+        "matmul, dot, einsum, tensordot, inner, vdot": _PRODUCT,
+        "sort, argsort, median, percentile, quantile, partition, cumsum, cumprod": _ENDS_THE_PASS,
+        "histogram, bincount, unique, searchsorted, interp, fft, rfft, fft2": _ENDS_THE_PASS,
+        "nonzero, flatnonzero, argwhere, extract, compress, indexing by a mask": _MASKED,
+        "convolve, correlate": "write (sliding_window_view(v, len(w)) * w).sum(-1)",
+        "nanargmax, nanargmin": "replace each NaN by an infinity with np.where first",
+        "allclose, array_equal": "write np.isclose(a, b).all() or (a == b).all()",
+        "assignment at indices": "write np.where(np.arange(n) == indices[..., None], new, old)",
+        "cbrt": "write np.copysign(abs(v) ** (1 / 3), v)",
+        "divmod": "write a // b and a % b",
+        "fix": "write np.trunc(v)",
+        "repeat by an array": "write np.take(v, np.repeat(np.arange(n), repeats), axis)",
+    }.items()
+    for name in names.split(", ")
 }
 _OTHERWISE = (
     "compose it of operators, np.where, NumPy's other ufuncs and pyck.ops, which keeps one pass; "

@@ -20,7 +20,13 @@ Shape = tuple[int, ...]
 
 # A "broadcast" is a "reindex" that only arithmetic makes, and that a scalar can do without.
 # A "relabel" changes the type of a node but not its value.
-StepKind = Literal["input", "scalar", "apply", "reindex", "broadcast", "relabel"]
+# A "checked" is indices, unchanged, that a call must first find to be in range.
+# A "like" spreads a scalar over a shape, and a "count" is 0, 1, 2 and so on. Their last operand is
+# an array that gives them a device and a library, and is not read.
+StepKind = Literal[
+    "input", "scalar", "apply", "reindex", "broadcast", "relabel", "reduce", "concatenate", "take",
+    "checked", "like", "count",
+]  # fmt: skip
 
 MAX_BYTES = 2**62
 
@@ -94,6 +100,11 @@ def scalar(value: np.generic) -> Node:
 @memoised
 def engine_type_of(dtype: DType) -> str | None:
     return dtype.name if dtype.names is None and dtype.name in _ext.DATA_TYPES else None
+
+
+def require_numbers(name: str, node_type: NodeType) -> None:
+    if node_type.engine_type is None:
+        raise TypeError(f"{name} is not defined for dtype {node_type.dtype}, which pyck only moves")
 
 
 def is_narrow_float(dtype: DType) -> bool:

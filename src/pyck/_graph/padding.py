@@ -8,12 +8,15 @@ import numpy as np
 
 from pyck._arrays.array_likes import require_plain
 from pyck._ext import Node, in_standard_float_mode
+from pyck._graph.casts import astype
+from pyck._graph.constants import spread
+from pyck._graph.joins import concatenate, replaced
 from pyck._graph.node_types import DType, NodeType, Shape, engine_type_of, native
-from pyck._graph.reindexing import is_sequence
+from pyck._graph.reindexing import is_sequence, sliced
 from pyck._graph.stages import Stage, along, stage_steps, through
 from pyck._runtime.caches import memoised_by_text
 
-_MODES = ("constant", "edge", "reflect", "wrap")
+_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 
 Widths = dict[int, tuple[int, int]]
 
@@ -33,7 +36,11 @@ def pad(node: Node, pad_width: Any, mode: str, constant_values: Any) -> Node:
                 f"cannot extend the empty axis {axis} of shape {node_type.shape} with mode {mode!r}"
             )
     if mode == "wrap":
-        return _wrap(node, widths)
+        return wrap(node, widths)
+    if mode == "symmetric":
+        for axis, (before, after) in widths.items():
+            node = _mirror(node, axis, before, after)
+        return node
     kind = "clamp" if mode == "edge" else "reflect"
     transforms = {axis: (kind, (node_type.shape[axis], *pair)) for axis, pair in widths.items()}
     return node.then(stage_steps(node_type, [along(node_type.shape, transforms)]))
@@ -50,7 +57,33 @@ def _checked_pads(node_type: NodeType, pad_width: Any) -> tuple[Widths, Stage]:
     return widths, along(shape, pads)
 
 
-def _wrap(node: Node, widths: Widths) -> Node:
+def pad_with(node: Node, pad_width: Any, fill: Node) -> Node:
+    """With the items of `fill`, broadcast to the padded shape."""
+    widths, _ = _checked_pads(node.type, pad_width)
+    pairs = [widths.get(axis, (0, 0)) for axis in range(len(node.type.shape))]
+    inside = [
+        range(before, before + n) for n, (before, _) in zip(node.type.shape, pairs, strict=True)
+    ]
+    shape = tuple(pick.stop + after for pick, (_, after) in zip(inside, pairs, strict=True))
+    dtype = node.type.dtype
+    return replaced(spread(fill, node, shape, dtype), inside, astype(node, dtype))
+
+
+def _mirror(node: Node, axis: int, before: int, after: int) -> Node:
+    length, dtype = node.type.shape[axis], node.type.dtype
+    flipped = sliced(node, axis, slice(None, None, -1))
+    if max(before, after) <= length:
+        head, tail = (
+            sliced(flipped, axis, each) for each in (slice(length - before, None), slice(after))
+        )
+        mirrored = concatenate([head, node, tail], axis)
+    else:
+        periodic = wrap(concatenate([node, flipped], axis), {axis: (before, after)})
+        mirrored = sliced(periodic, axis, slice(before + length + after))
+    return mirrored if dtype.isnative else astype(mirrored, dtype)
+
+
+def wrap(node: Node, widths: Widths) -> Node:
     shape = node.type.shape
     repeated, repeats, cuts = list(shape), {}, {}
     for axis, (before, after) in widths.items():

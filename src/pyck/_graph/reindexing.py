@@ -145,7 +145,11 @@ def common_shape(shapes: list[Shape]) -> Shape:
 
 def index(node: Node, key: Any) -> Node:
     """NumPy's basic indexing."""
-    shape = node.type.shape
+    return node.then(_index_steps(node.type, picks_of(node.type.shape, key)))
+
+
+def picks_of(shape: Shape, key: Any) -> tuple[int | range | None, ...]:
+    """What a basic index takes of each axis, with None for each new one."""
     items = [_basic_index(item) for item in (key if isinstance(key, tuple) else (key,))]
     if items.count(...) > 1:
         raise IndexError(f"an index can have only one ellipsis, but got {key!r}")
@@ -166,7 +170,7 @@ def index(node: Node, key: Any) -> Node:
             if isinstance(item, int) and not -length <= item < length:
                 raise IndexError(f"index {item} is out of bounds for axis {axis} of shape {shape}")
             picks.append(range(length)[item])
-    return node.then(_index_steps(node.type, tuple(picks)))
+    return tuple(picks)
 
 
 def _basic_index(item: Any) -> int | slice | EllipsisType | None:
@@ -178,8 +182,8 @@ def _basic_index(item: Any) -> int | slice | EllipsisType | None:
         except TypeError:
             pass
     raise TypeError(
-        f"a view takes only integers, slices, None and ... as indices, not {item!r}. "
-        "Evaluate it to index with arrays, lists or masks."
+        f"a view takes only integers, slices, None, ... and arrays of integers as indices, "
+        f"not {item!r}"
     )
 
 
@@ -210,6 +214,16 @@ def _index_steps(node_type: NodeType, picks: tuple[int | range | None, ...]) -> 
             strides[len(kept)] = ("embed", (len(pick), step))
         kept.append(span)
     return stage_steps(node_type, [tuple(cuts), along(tuple(kept), strides)])
+
+
+def sliced(node: Node, axis: int, pick: int | slice) -> Node:
+    return index(node, (*(slice(None),) * axis, pick))
+
+
+def move_axis(node: Node, source: int, destination: int) -> Node:
+    axes = [axis for axis in range(len(node.type.shape)) if axis != source]
+    axes.insert(destination, source)
+    return permute(node, axes)
 
 
 def windows(node: Node, window_shape: Any, axis: Any, step: Any, dilation: Any) -> Node:

@@ -170,6 +170,19 @@ def _ignoring_nan(ufunc: np.ufunc, keeps_first: np.ufunc, *operands: Value) -> N
     return where(_logical(np.bitwise_or, ordered, RULES[np.isnan](b)), a, b)
 
 
+def _log_of_sum(ufunc: np.ufunc, exp: np.ufunc, log_of_e: float, *operands: Value) -> Node:
+    a, b = promoted(ufunc, *operands)
+    # Equal infinities have no difference.
+    apart = where(RULES[np.equal](a, b), 0, RULES[np.absolute](RULES[np.subtract](a, b)))
+    excess = RULES[np.log1p](RULES[exp](RULES[np.negative](apart)))
+    return RULES[np.add](RULES[np.maximum](a, b), RULES[np.multiply](excess, log_of_e))
+
+
+def _heaviside(*operands: Value) -> Node:
+    x, at_zero = promoted(np.heaviside, *operands)
+    return where(RULES[np.equal](x, 0), at_zero, RULES[np.maximum](RULES[np.sign](x), 0))
+
+
 def _scaled(ufunc: np.ufunc, x: Value) -> Node:
     (node,) = promoted(ufunc, x)
     factor = _ext.in_standard_float_mode(ufunc, node.type.held.type(1))
@@ -204,6 +217,9 @@ RULES: dict[np.ufunc, Rule] = {
     np.fmax: _partial(_ignoring_nan, np.fmax, np.greater_equal),
     np.fabs: rule("absolute", np.fabs),
     np.float_power: rule("power", np.float_power),
+    np.heaviside: _heaviside,
+    np.logaddexp: _partial(_log_of_sum, np.logaddexp, np.exp, 1.0),
+    np.logaddexp2: _partial(_log_of_sum, np.logaddexp2, np.exp2, math.log2(math.e)),
     np.square: _square,
     np.reciprocal: _reciprocal,
     np.power: _power,
@@ -213,4 +229,10 @@ RULES: dict[np.ufunc, Rule] = {
 SINGLE_OPERATIONS = {ufunc for ufunc, own in _OF_THE_ENGINE.items() if RULES[ufunc] is own}
 
 # The exponents for which NumPy, too, gives the bits of a simpler operation.
-_POWERS: dict[Any, Rule] = {2: _square, 0.5: RULES[np.sqrt], -1: _reciprocal}
+_POWERS: dict[Any, Rule] = {
+    0: lambda x: where(False, x, scalar(np.ones(1, x.type.dtype)[0])),
+    1: lambda x: x,
+    2: _square,
+    0.5: RULES[np.sqrt],
+    -1: _reciprocal,
+}

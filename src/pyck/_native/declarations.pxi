@@ -139,6 +139,21 @@ cdef extern from "planner/fused/expression.hpp" namespace "pyck::fused" nogil:
         kMaxScalars
         kMaxNodes
         kMaxDepth
+        kJoinAllowance
+
+    cdef enum class Statistic:
+        Fold
+        Position
+        Deviations
+
+
+cdef extern from "planner/room.hpp" nogil:
+    """
+    template <typename T>
+    using pyck_room = pyck::Room<T, pyck::fused::kMaxScalars>;
+    """
+    cdef cppclass Room "pyck_room"[T]:
+        T* reserve(size_t) except +
 
 
 cdef extern from "backends/operations.hpp" namespace "pyck" nogil:

@@ -1,3 +1,3 @@
 """`pyck.View`, and what NumPy and `pyck.ck` can do to one."""
 
-from pyck._views import numpy_functions  # noqa: F401  It adds itself to View.
+from pyck._views import functions  # noqa: F401  It adds itself to View.

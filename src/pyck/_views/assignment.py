@@ -1,4 +1,4 @@
-"""Warns where an assignment to a view does not do what it does to an ndarray.
+"""Warns where, outside `pyck.jit`, an assignment to a view does not do what it does to an ndarray.
 
 `v += 1` binds the name to a new view and changes nothing. That gives NumPy's answer unless an
 array or another view shares the elements of `v`, or the sum has another shape or dtype.
@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from pyck import _ext
 from pyck._ext import Node, Operand, ViewBase
-from pyck._graph.stages import Stage, chain_of
+from pyck._graph.stages import chain_of
+from pyck._views.sharing import strides_above
 
 Warn = Callable[[str], None]
 
@@ -32,26 +33,14 @@ writes: contextvars.ContextVar[list[Write] | None] = contextvars.ContextVar(
     "pyck's fused function", default=None
 )
 
-# Whether that function is one that pyck.jit is tracing.
-is_tracing = contextvars.ContextVar("pyck.jit is tracing", default=False)
-
 
 def joins_caller(out: object, stream: object) -> bool:
     """Whether a fused function that is called on views returns views, and evaluates nothing."""
     return out is None and stream is None and writes.get() is not None
 
 
-def refuse_under_jit(statement: str) -> None:
-    if is_tracing.get():
-        raise TypeError(
-            f"pyck.jit cannot follow {statement}. Compute a new value, as in `v = v + g`; to "
-            "change an array, return its new value and give the array as out=."
-        )
-
-
 def check_augmented(target: ViewBase, result: Node, symbol: str) -> None:
     """For the statement `target <symbol>= ...`, two frames up, whose value is `result`."""
-    refuse_under_jit(f"`{symbol}=` on a view")
     base, old, new = target._base, target._node.type, result.type
     if not (old.shape or base._is_array or base is not target):
         return  # NumPy would have a scalar here, and bind the name anew as well.
@@ -116,21 +105,5 @@ def _is_strided(node: Node, array: Node) -> bool:
     strides: Sequence[int] | None = array.first.seen.strides
     for move in chain_of(node)[1]:
         if strides is not None:
-            strides = _strides_above(move.step.detail, strides)
+            strides = strides_above(move.step.detail, strides)
     return strides is not None
-
-
-def _strides_above(stage: Stage, below: Sequence[int]) -> list[int] | None:
-    above = [0] * sum(len(link.upper) for link in stage)
-    for kind, numbers, lower, upper in stage:
-        stride = below[lower[-1]] if lower else 0
-        if kind == "merge":
-            pairs = zip(lower[:-1], lower[1:], numbers[1:], strict=True)
-            if any(below[outer] != below[inner] * length for outer, inner, length in pairs):
-                return None
-        for position in reversed(range(len(upper))):
-            step = numbers[len(upper) + position] if kind == "embed" else 1
-            above[upper[position]] = stride * step
-            if kind == "unmerge":
-                stride *= numbers[position]
-    return above

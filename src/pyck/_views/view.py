@@ -1,26 +1,34 @@
 """Lazy views: the methods, operators and NumPy protocols that build expressions."""
 
-import inspect
+import importlib
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NoReturn, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyck._arrays.array_likes import is_array, require_plain_arithmetic
+from pyck._arrays.array_likes import is_array
 from pyck._arrays.dtypes import parse_dtype
 from pyck._compile.evaluation import evaluate
 from pyck._compile.stacks import read_value
-from pyck._ext import ADAPTERS, Graph, Node, Source, ViewBase
-from pyck._graph import casts, description, padding, patterns, reindexing, ufuncs
-from pyck._graph.arithmetic import Value
-from pyck._graph.inputs import read_array
+from pyck._ext import Graph, Node, Source, ViewBase
+from pyck._graph import (
+    arithmetic,
+    casts,
+    description,
+    padding,
+    patterns,
+    reindexing,
+    reinterpreting,
+    ufuncs,
+)
 from pyck._graph.missing import missing
-from pyck._graph.node_types import engine_type_of, scalar
-from pyck._views import assignment, ck_descriptors
-
-# NumPy's functions that take views. numpy_functions.py fills it.
-NUMPY_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}
+from pyck._graph.node_types import engine_type_of
+from pyck._views import assignment, ck_descriptors, indexing, sharing
+from pyck._views.dispatch import assign_result, call_numpy, require_same_kind
+from pyck._views.operands import node_beside, node_of, value_of, values_of
+from pyck._views.selection import Selection
 
 # By the names that torch's augmented assignments go under.
 _IN_PLACE_IN_TORCH: dict[str, np.ufunc] = {
@@ -61,17 +69,32 @@ def _augmented(ufunc: np.ufunc, symbol: str) -> Callable[["View", Any], "View"]:
 
     def rebind(self: "View", other: Any) -> "View":
         result = rule(self._node, value_of(other))
+        # NumPy has a scalar for a result with no axes, and binds its name anew.
+        if sharing.tracing.get() and (self.shape or self._is_array or self._base is not self):
+            assign_result(ufunc, self, result)
+            return self
         assignment.check_augmented(self, result, symbol)
         return View(result)
 
     return rebind
 
 
+def _method(function: Any) -> Callable[..., "View"]:
+    """The method that does what NumPy's function does on a view."""
+
+    def method(self: "View", *args: Any, **kwargs: Any) -> Any:
+        return call_numpy(function, (self, *args), kwargs)
+
+    method.__name__, method.__doc__ = function.__name__, f"As `np.{function.__name__}`."
+    return method
+
+
 @final
 class View(ViewBase):
     """An array that is described but not yet computed. `pyck.view` makes one.
 
-    It is immutable, keeps its arrays alive, and reads them each time that it is evaluated.
+    It keeps its arrays alive, and reads them each time that it is evaluated. It is immutable,
+    except under `pyck.jit`.
     """
 
     __module__ = "pyck"
@@ -88,6 +111,18 @@ class View(ViewBase):
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._node.type.nbytes
 
     @property
     def T(self) -> "View":  # noqa: N802
@@ -118,26 +153,77 @@ class View(ViewBase):
             reindexing.permute(self._node, axes[0] if len(axes) == 1 else axes or None), self
         )
 
-    def reshape(self, *shape: Any) -> "View":
-        """As `ndarray.reshape`, in C order. It never copies, whatever the view."""
-        return View(reindexing.reshape(self._node, shape[0] if len(shape) == 1 else shape), self)
+    transpose, conjugate = permute, conj
+
+    def reshape(self, *shape: Any, order: Literal["C", "F"] = "C") -> "View":
+        """As `ndarray.reshape`. It never copies, whatever the view."""
+        lengths = shape[0] if len(shape) == 1 else shape
+        if order == "C":
+            return sharing.reshaped(self, reindexing.reshape(self._node, lengths))
+        if order != "F":
+            raise ValueError(f"a view has no layout, so order must be 'C' or 'F', not {order!r}")
+        return self.T.reshape(reindexing.as_integers(lengths, "a shape")[::-1]).T
+
+    def flatten(self, order: Literal["C", "F"] = "C") -> "View":
+        return self.copy().reshape(-1, order=order).copy()
+
+    def copy(self, order: Literal["C", "F", "A", "K"] = "C") -> "View":
+        """The same values, which an assignment to either leaves apart. It reads nothing."""
+        copy = View(self._node)
+        if order == "C" and sharing.tracing.get():
+            sharing.mark_contiguous(copy)
+        return copy
+
+    def view(self, dtype: Any = None) -> "View":
+        """As `ndarray.view`: the same bytes, as items of another dtype."""
+        wanted = self.dtype if dtype is None else parse_dtype(dtype)
+        if wanted == self.dtype:
+            return View(self._node, self)
+        return sharing.perhaps_sharing(self, reinterpreting.view_as(self._node, wanted))
+
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> "View":
+        """As `np.clip`."""
+        return call_numpy(np.clip, (self, min, max), {"out": out})  # type: ignore[no-any-return]
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    sum, prod, mean, var, std = map(_method, (np.sum, np.prod, np.mean, np.var, np.std))
+    max, min, any, all = map(_method, (np.max, np.min, np.any, np.all))
+    argmax, argmin, trace = map(_method, (np.argmax, np.argmin, np.trace))
+    ravel, squeeze, swapaxes, diagonal = map(
+        _method, (np.ravel, np.squeeze, np.swapaxes, np.diagonal)
+    )
+    repeat, take, round = map(_method, (np.repeat, np.take, np.round))
 
     def broadcast_to(self, shape: Any) -> "View":
         return View(reindexing.broadcast_to(self._node, shape), self)
 
     def rearrange(self, pattern: str, /, **lengths: Any) -> "View":
         """As `einops.rearrange`."""
-        return View(patterns.rearrange(self._node, pattern, lengths), self)
+        return sharing.reshaped(self, patterns.rearrange(self._node, pattern, lengths))
 
     def pad(
         self,
         pad_width: Any,
-        mode: Literal["constant", "edge", "reflect", "wrap"] = "constant",
+        mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant",
         *,
         constant_values: Any = 0,
+        fill: Any = None,
     ) -> "View":
-        """As `np.pad`, except that a constant which the dtype cannot hold raises ValueError."""
-        return View(padding.pad(self._node, pad_width, mode, constant_values))
+        """As `np.pad`, except that a constant which the dtype cannot hold raises ValueError.
+
+        `fill` is instead an array or a list that broadcasts to the result, such as one pixel.
+        """
+        if fill is None:
+            return View(padding.pad(self._node, pad_width, mode, constant_values))
+        if mode != "constant" or type(constant_values) is not int or constant_values:
+            raise ValueError(
+                f"fill has no use with mode {mode!r} and constant_values={constant_values!r}"
+            )
+        return View(
+            padding.pad_with(self._node, pad_width, node_beside(fill, self._node, self.dtype))
+        )
 
     def windows(
         self, window_shape: Any, axis: Any = None, *, step: Any = 1, dilation: Any = 1
@@ -161,9 +247,10 @@ class View(ViewBase):
         """As `pyck.ck.transform_tensor_descriptor`. Positions that a pad rejects read as zero."""
         return View(ck_descriptors.transform(self._node, transforms, lower_dims, upper_dims))
 
-    def astype(self, dtype: Any, *, saturate: bool = False) -> "View":
+    def astype(self, dtype: Any, *, saturate: bool = False, copy: bool = True) -> "View":
         """Rounds to `dtype`. With `saturate`, values past its range give its nearest limit."""
-        return View(casts.astype(self._node, parse_dtype(dtype), bool(saturate)))
+        node = casts.astype(self._node, parse_dtype(dtype), bool(saturate))
+        return View(node) if copy or node is not self._node else self
 
     def evaluate(self, *, out: Any = None, stream: Any = None) -> Any:
         """Computes the view in one pass.
@@ -178,13 +265,10 @@ class View(ViewBase):
         return evaluate_node(self._node, out, stream)
 
     def __getitem__(self, key: Any) -> "View":
-        node = reindexing.index(self._node, key)
-        is_scalar = not node.type.shape and not _has_ellipsis(key)  # Which NumPy copies.
-        return View(node, None if is_scalar else self)
+        return indexing.get(self, key)  # type: ignore[no-any-return]
 
-    def __setitem__(self, key: Any, value: Any) -> NoReturn:
-        assignment.refuse_under_jit("an assignment to a view's elements")
-        raise TypeError("a view is immutable: to write through it, use pyck.copy(x, out=view[...])")
+    def __setitem__(self, key: Any, value: Any) -> None:
+        indexing.assign(self, key, value)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -193,6 +277,16 @@ class View(ViewBase):
 
     def __iter__(self) -> Iterator["View"]:
         return map(self.__getitem__, range(len(self)))
+
+    def __round__(self, ndigits: int = 0) -> "View":
+        return self.round(ndigits)
+
+    def __matmul__(self, other: Any) -> NoReturn:
+        raise missing("matmul")
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        """The parts of the array API standard that views have."""
+        return importlib.import_module("pyck._views.namespace")
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a view has no truth value: evaluate it first, or use np.where")
@@ -206,6 +300,12 @@ class View(ViewBase):
         raise TypeError("a view cannot be pickled or copied: evaluate it first")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if sharing.tracing.get():
+            sharing.refuse(
+                f"the use of the values of a view of shape {self.shape}, which has none yet",
+                "Leave out np.asarray and np.array. For table[v] write pyck.view(table)[v], and "
+                "make an array that is assigned to with np.zeros_like(v, shape=...).",
+            )
         if (device := self._node.first.seen.device) is not None:
             raise TypeError(
                 f"a view on {device} does not move to the host implicitly: use pyck.to_numpy"
@@ -219,23 +319,25 @@ class View(ViewBase):
         return np.asarray(result, dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if method != "__call__":
-            raise missing(f"{ufunc.__name__}.{method}")
-        rule = ufuncs.rule_for(ufunc)
         (out,) = options.pop("out", (None,))
+        if method != "__call__":
+            return call_numpy(getattr(np.ufunc, method), (ufunc, *inputs), {**options, "out": out})
+        rule = ufuncs.rule_for(ufunc)
+        mask = options.pop("where", True) if out is not None else True
         if options:
             raise TypeError(f"{ufunc.__name__} of a view takes out, but not {', '.join(options)}")
         node = rule(*values_of(inputs))
         if out is None:
             return View(node)
-        # NumPy's default rule for casting, which is what `array += view` must obey.
         destination = node_of(out)
-        out_dtype = destination.type.dtype
-        if not np.can_cast(node.type.dtype, out_dtype, "same_kind"):
-            raise TypeError(
-                f"{ufunc.__name__} gives dtype {node.type.dtype}, which is not of the kind of "
-                f"out's dtype {out_dtype}. Use astype, or evaluate(out=...)."
+        require_same_kind(ufunc.__name__, node, destination)
+        if mask is not True:
+            node = arithmetic.where(
+                value_of(mask), casts.astype(node, destination.type.dtype), destination
             )
+        if type(out) is View and sharing.tracing.get():
+            assign_result(ufunc, out, node)
+            return out
         if earlier := assignment.writes.get():
             assignment.check_reads([node], earlier)
         evaluate_node(node, out, None, broadcast=True)
@@ -245,9 +347,7 @@ class View(ViewBase):
     def __array_function__(
         self, function: Callable[..., Any], types: Any, args: Any, kwargs: dict[str, Any]
     ) -> Any:
-        if function not in NUMPY_FUNCTIONS:
-            raise missing(function.__name__)
-        return _call_as(function.__name__, NUMPY_FUNCTIONS[function], args, kwargs)
+        return call_numpy(function, args, kwargs)
 
     @classmethod
     def __torch_function__(
@@ -296,66 +396,12 @@ class View(ViewBase):
 Views = View | Sequence[View] | Mapping[Any, View]
 
 
-def _call_as(name: str, ours: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    """Says which arguments it takes, if they are fewer than NumPy's."""
-    try:
-        return ours(*args, **kwargs)
-    except TypeError:
-        signature = inspect.signature(ours)
-        try:
-            signature.bind(*args, **kwargs)
-        except TypeError as error:
-            names = ", ".join(signature.parameters)
-            raise TypeError(f"{name} of a view takes ({names}): {error}") from None
-        raise
-
-
-def _has_ellipsis(key: Any) -> bool:
-    return any(item is ... for item in (key if isinstance(key, tuple) else (key,)))
-
-
-def node_of(x: Any) -> Node:
-    if type(x) is View:
-        return x._node
-    return read_array(x) if type(x) in ADAPTERS else read_value(x)
-
-
-def operand_of(x: Any) -> Node:
-    """As `node_of`, for arithmetic."""
-    if type(x) is View:
-        return x._node
-    require_plain_arithmetic(x)
-    return read_value(x)
-
-
-def value_of(x: Any) -> Value:
-    """An operand of arithmetic."""
-    kind = type(x)
-    if kind is View:
-        return x._node  # type: ignore[no-any-return]
-    if kind is int or kind is float or kind is complex:
-        return x  # type: ignore[no-any-return]
-    if kind is bool:
-        return scalar(np.bool_(x))
-    if isinstance(x, np.generic):
-        return scalar(x)
-    return operand_of(x)
-
-
-def values_of(operands: Sequence[Any]) -> list[Value]:
-    """Operands of arithmetic, of which at least one is an array."""
-    values = [value_of(each) for each in operands]
-    if values and not any(isinstance(each, Node) and not each.type.constant for each in values):
-        # A NumPy scalar is as strong as an array, so it goes before any Python number.
-        position = next((k for k, each in enumerate(values) if isinstance(each, Node)), 0)
-        values[position] = read_value(operands[position])
-    return values
-
-
 def returned_view(function: Callable[..., Any], value: Any) -> View:
     """For one of the results of a fused function."""
     if type(value) is View:
         return value
+    if isinstance(value, Selection):
+        raise missing("indexing by a mask")
     if is_array(value) or isinstance(value, np.generic):
         return View(read_value(value), None, True)
     raise TypeError(
@@ -376,10 +422,10 @@ def evaluate_node(
     first: Source | None = None,
 ) -> Any:
     """One result, from a caller's `out` and `dtype`. The options are those of `evaluate`."""
-    if out is not None:
-        assignment.refuse_under_jit("a write to an array, by out=")
-    graph = Graph([node])
     wanted = None if dtype is None else parse_dtype(dtype)
+    if out is not None and sharing.tracing.get():
+        return _assign_out(out, node, wanted, broadcast)
+    graph = Graph([node])
     if graph.is_traced and assignment.joins_caller(out, stream):
         return _as_result(node, wanted)
     (result,) = evaluate(graph, (out,), stream, wanted, broadcast, fortran, first)
@@ -392,13 +438,27 @@ def evaluate_nodes(
     """The out of each node, or a new array where that is None."""
     if not nodes:
         return []
-    if any(out is not None for out in outs):
-        assignment.refuse_under_jit("a write to an array, by out=")
+    if sharing.tracing.get() and any(out is not None for out in outs):
+        return [
+            _as_result(node, None) if out is None else _assign_out(out, node, None, False)
+            for node, out in zip(nodes, outs, strict=True)
+        ]
     graph = Graph(nodes)
     if graph.is_traced and all(assignment.joins_caller(out, stream) for out in outs):
         return [_as_result(node, None) for node in nodes]
     results = evaluate(graph, outs, stream, first=first)
     return [new if out is None else out for out, new in zip(outs, results, strict=True)]
+
+
+def _assign_out(out: Any, node: Node, dtype: np.dtype[Any] | None, broadcast: bool) -> View:
+    if type(out) is not View:
+        sharing.refuse_foreign(node_of(out).type.shape)
+    if dtype is not None and dtype != out.dtype:
+        raise TypeError(f"dtype={dtype} was given, but out has dtype {out.dtype}")
+    if not broadcast and node.type.shape != out.shape:
+        raise ValueError(f"the result has shape {node.type.shape}, but out has shape {out.shape}")
+    sharing.assign(out, node)
+    return out
 
 
 def _as_result(node: Node, dtype: np.dtype[Any] | None) -> View:

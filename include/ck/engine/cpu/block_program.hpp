@@ -31,6 +31,8 @@ struct BlockPort {
   Kind kind;
   index_t slot = 0;
   index_t tensor = 0;
+  /// If this is not negative, the tensor is a thread's own, and starts there in its local memory.
+  long_index_t local = -1;
 
   /// Over tile t, the function runs from `lowest + tiles(t)` to `reach` more than that.
   StridedDigits<1, TileOrigins::kMaxRank, index_t, long_index_t> tiles;
@@ -68,6 +70,7 @@ struct BlockStep {
     Apply,    ///< `function` of the operands
     Gather,   ///< from `tensor` at operand 0, unless that is outside [0, limit)
     Scatter,  ///< operand 0 to `tensor` at operand 1, if there is no operand 2 or it is true
+    Fold,     ///< operand 0 by `function`, into the dense local tensor that starts at `base`
   };
 
   Kind kind;
@@ -79,6 +82,9 @@ struct BlockStep {
   long_index_t limit = 0;
   /// If a Gather or a Scatter has one, it stands for the operand that would hold the offsets.
   Table<IndexTerm> formula = {};
+  /// If a Gather's `scale` is not 0, its operand is unsigned, and the offset is `base + it *
+  /// scale`.
+  long_index_t base = 0, scale = 0;
 
   index_t first_link = 0;
   index_t link_count = 0;
@@ -102,6 +108,9 @@ struct BlockProgram {
   index_t row_items = 0;
   /// A row's last block also takes what would leave a block of less than kMaxChunkItems.
   index_t block_items = 0;
+  /// For Folds, a tile is slabs of `fold_length` x `fold_inner` items. A block is whole slabs, or
+  /// whole inner rows of one, or part of one such row.
+  index_t fold_inner = 1, fold_length = 1;
   bool streams = false;  ///< the only step is a chain, whose last link writes to a port in place
   index_t runs = 0;      ///< of all the ports
   index_t lines_per_step = 0;  ///< to prefetch, for each kMaxChunkItems items
@@ -111,6 +120,13 @@ struct BlockProgram {
   Table<BlockPort> ports;
   Table<BlockStep> steps;
   Table<BlockLink> links;
+};
+
+/// Programs over the same tiles. They run in turn on each tile, while it is in the cache, and hand
+/// values on through local tensors.
+struct BlockStages {
+  Table<BlockProgram> programs;
+  long_index_t local_bytes = 0;
 };
 
 /// How many items a slot has room for.

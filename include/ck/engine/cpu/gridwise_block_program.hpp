@@ -3,71 +3,97 @@
 // of float operations, which keeps its values in registers, or a loop for one other operation.
 #pragma once
 
+#include <new>
+
 #include "ck/engine/cpu/block_program.hpp"
 #include "ck/engine/cpu/chain_link.hpp"
+#include "ck/engine/cpu/fold.hpp"
 #include "ck/engine/cpu/item_moves.hpp"
 #include "ck/engine/cpu/streaming_writer.hpp"
 
 namespace ck {
 
 /// `Library` has static `GetTransfer(number)`, which gives the Run of a ThreadwiseTileTransfer;
-/// `GetLink(number)`, which gives a ChainLink::Function; and `GetFunction(number)`, which gives a
-/// `void (*)(void* y, const void* a, b, c, int count)`.
+/// `GetFold(number)`, likewise of a Fold; `GetLink(number)`, which gives a ChainLink::Function; and
+/// `GetFunction(number)`, which gives a `void (*)(void* y, const void* a, b, c, int count)`.
 template <typename Library>
 class GridwiseBlockProgram {
  public:
   static constexpr index_t kScalarBytes = 16;
 
-  static long_index_t GetScratchBytes(const BlockProgram& program) {
-    return WriterBytes(program) + program.slot_bytes + program.slots.size * sizeof(SlotPlace) +
-           program.ports.size * sizeof(PortState) + program.links.size * sizeof(ChainLink) +
-           program.steps.size * sizeof(Function);
+  static long_index_t GetScratchBytes(const BlockStages& stages) {
+    long_index_t bytes =
+        InLines(stages.local_bytes + stages.programs.size * sizeof(GridwiseBlockProgram));
+    for (const BlockProgram& program : stages.programs) bytes += BytesOf(program);
+    return bytes;
   }
 
   /// One thread's part; `next_tiles` is as for GridwiseCacheTile. `tensors` are lowest addresses,
   /// and `scratch` is aligned to a cache line.
   template <typename NextTiles>
-  static void Run(const BlockProgram& program, char* const* tensors, const void* scalars,
+  static void Run(const BlockStages& stages, char* const* tensors, const void* scalars,
                   char* scratch, NextTiles next_tiles) {
-    GridwiseBlockProgram thread(program, tensors, scratch + WriterBytes(program));
-    StreamingWriter writer(program.runs, scratch);
-    thread.SetConstants(static_cast<const char*>(scalars));
-    for (index_t begin = 0, end = 0; next_tiles(begin, end);) {
-      for (index_t tile = begin; tile < end; ++tile) thread.RunTile(tile, writer);
+    const index_t count = stages.programs.size;
+    auto* const runners = reinterpret_cast<GridwiseBlockProgram*>(scratch + stages.local_bytes);
+    char* own = scratch + InLines(stages.local_bytes + count * sizeof(GridwiseBlockProgram));
+    for (index_t s = 0; s < count; own += BytesOf(stages.programs[s++])) {
+      new (runners + s) GridwiseBlockProgram(stages.programs[s], tensors, scratch, own);
+      runners[s].SetConstants(static_cast<const char*>(scalars));
     }
-    if (program.streams || program.runs > 0) writer.Finish();
+    for (index_t begin = 0, end = 0; next_tiles(begin, end);) {
+      for (index_t tile = begin; tile < end; ++tile) {
+        for (index_t s = 0; s < count; ++s) runners[s].RunTile(tile);
+      }
+    }
+    for (index_t s = 0; s < count; ++s) {
+      if (stages.programs[s].streams || stages.programs[s].runs > 0) runners[s].writer_.Finish();
+    }
   }
 
  private:
   using Function = decltype(Library::GetFunction(0));
 
   struct PortState {
-    long_index_t lowest;  // of the tile that the slot holds
-    bool holds_tile;
-    bool is_whole;          // no item of it is outside the limit
+    char* tensor;
+    long_index_t lowest = 0;  // of the tile that the slot holds
+    bool holds_tile = false;
+    bool is_whole = false;  // no item of it is outside the limit
     Prefetcher ahead = {};  // what is left of the next tile
   };
 
   static constexpr index_t kLine = platform::kCacheLineBytes;
 
-  /// With the line before the first slot that the writer may read.
-  static long_index_t WriterBytes(const BlockProgram& program) {
-    return math::integer_least_multiple(StreamingWriter::GetScratchBytes(program.runs),
-                                        long_index_t{kLine}) +
-           kLine;
+  static long_index_t InLines(long_index_t bytes) {
+    return math::integer_least_multiple(bytes, long_index_t{kLine});
   }
 
-  GridwiseBlockProgram(const BlockProgram& program, char* const* tensors, char* scratch)
+  /// With the line before the first slot that the writer may read.
+  static long_index_t WriterBytes(const BlockProgram& program) {
+    return InLines(StreamingWriter::GetScratchBytes(program.runs)) + kLine;
+  }
+
+  static long_index_t BytesOf(const BlockProgram& program) {
+    return InLines(WriterBytes(program) + program.slot_bytes +
+                   program.slots.size * sizeof(SlotPlace) + program.ports.size * sizeof(PortState) +
+                   program.links.size * sizeof(ChainLink) + program.steps.size * sizeof(Function));
+  }
+
+  GridwiseBlockProgram(const BlockProgram& program, char* const* tensors, char* locals, char* own)
       : program_(program),
         tensors_(tensors),
-        places_(reinterpret_cast<SlotPlace*>(scratch + program.slot_bytes)),
+        locals_(locals),
+        scratch_(own + WriterBytes(program)),
+        places_(reinterpret_cast<SlotPlace*>(scratch_ + program.slot_bytes)),
         states_(reinterpret_cast<PortState*>(places_ + program.slots.size)),
         links_(reinterpret_cast<ChainLink*>(states_ + program.ports.size)),
         functions_(reinterpret_cast<Function*>(links_ + program.links.size)),
-        scratch_(scratch) {
+        writer_(program.runs, own) {
     for (index_t s = 0; s < program.slots.size; ++s)
-      places_[s] = {scratch + program.slots[s].offset, 0};
-    for (index_t p = 0; p < program.ports.size; ++p) states_[p] = {};
+      places_[s] = {scratch_ + program.slots[s].offset, 0};
+    for (index_t p = 0; p < program.ports.size; ++p) {
+      const BlockPort& port = program.ports[p];
+      states_[p] = {port.local < 0 ? tensors[port.tensor] : locals + port.local};
+    }
     for (index_t k = 0; k < program.links.size; ++k) {
       const auto [function, slot] = program.links[k];
       links_[k] = {Library::GetLink(function), places_ + slot, program.slots[slot].span};
@@ -107,7 +133,7 @@ class GridwiseBlockProgram {
     return step ? Prefetcher(tensors_[port.tensor] + lowest + step, port.lines) : Prefetcher();
   }
 
-  void RunTile(index_t tile, StreamingWriter& writer) {
+  void RunTile(index_t tile) {
     for (index_t p = 0; p < program_.ports.size; ++p) Open(program_.ports[p], states_[p], tile);
     prefetching_ = program_.lines_per_step > 0 ? 0 : program_.ports.size;
     for (index_t row = 0, first = 0; first < program_.tile_items; ++row) {
@@ -123,9 +149,9 @@ class GridwiseBlockProgram {
       const BlockPort& port = program_.ports[p];
       if (port.kind != BlockPort::Kind::Store || port.in_place) continue;
       const char* const slot = places_[port.slot].items;
-      char* const to = tensors_[port.tensor] + states_[p].lowest;
+      char* const to = states_[p].tensor + states_[p].lowest;
       if (port.runs.starts.size > 0) {
-        writer.Write(port.first_run, port.runs, slot, to, {});
+        writer_.Write(port.first_run, port.runs, slot, to, {});
       } else {
         Library::GetTransfer(port.transfer)(port.moves, slot, to, states_[p].ahead);
       }
@@ -141,38 +167,41 @@ class GridwiseBlockProgram {
       const long_index_t before = slot.span == BlockSlot::Tile
                                       ? long_index_t{row} * program_.row_items * slot.item_bytes
                                       : 0;
+      const char* const start = states_[p].tensor + states_[p].lowest + port.row_starts[row];
       // As an integer, since it may lie outside the tensor until the row's place is added.
-      places_[port.slot].items = reinterpret_cast<char*>(
-          reinterpret_cast<uintptr_t>(tensors_[port.tensor] + states_[p].lowest +
-                                      port.row_starts[row]) -
-          before);
+      places_[port.slot].items =
+          reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(start) - before);
     }
   }
 
   void Open(const BlockPort& port, PortState& state, index_t tile) {
     const long_index_t lowest = LowestOf(port, tile);
-    if (state.holds_tile && state.lowest == lowest) return;  // A broadcast operand stays as it is.
+    // A broadcast operand stays as it is.
+    if (state.holds_tile && state.lowest == lowest && port.local < 0) return;
     const bool is_whole =
         port.reach < port.limit && math::is_within(lowest, port.limit - port.reach);
     const bool was_whole = state.is_whole;
-    state = {lowest, true, is_whole};
+    state = {state.tensor, lowest, true, is_whole};
 
     if (port.in_place && is_whole) {
-      places_[port.slot] = {tensors_[port.tensor] + lowest, StepAhead(port, tile, lowest)};
+      places_[port.slot] = {state.tensor + lowest, StepAhead(port, tile, lowest)};
       return;
     }
     char* const slot = scratch_ + program_.slots[port.slot].offset;
     if (port.in_place) places_[port.slot] = {slot, 0};
     state.ahead = LookAhead(port, tile, lowest);
     if (port.kind == BlockPort::Kind::Load && is_whole) {
-      state.ahead = Library::GetTransfer(port.transfer)(port.moves, tensors_[port.tensor] + lowest,
-                                                        slot, state.ahead);
+      state.ahead =
+          Library::GetTransfer(port.transfer)(port.moves, state.tensor + lowest, slot, state.ahead);
     } else if (port.kind == BlockPort::Kind::Load) {
-      detail::gather(slot, program_.slots[port.slot].item_bytes, tensors_[port.tensor], port.limit,
-                     lowest, port.offsets.data, program_.tile_items);
+      detail::gather(slot, program_.slots[port.slot].item_bytes, state.tensor, port.limit, lowest,
+                     port.offsets.data, program_.tile_items);
     } else if (port.kind == BlockPort::Kind::Index) {
-      auto* indices = reinterpret_cast<long_index_t*>(slot);
-      for (const long_index_t offset : port.offsets) *indices++ = lowest + offset;
+      const auto fill = [&](auto* indices) {
+        for (const long_index_t offset : port.offsets) *indices++ = lowest + offset;
+      };
+      program_.slots[port.slot].item_bytes == 4 ? fill(reinterpret_cast<index_t*>(slot))
+                                                : fill(reinterpret_cast<long_index_t*>(slot));
     } else if (port.kind == BlockPort::Kind::Guard && !(is_whole && was_whole)) {
       SetMask(slot, port.offsets, port.items_per_offset, lowest, port.limit);
     }
@@ -204,6 +233,7 @@ class GridwiseBlockProgram {
     if (step.kind == BlockStep::Kind::Chain) return RunChain(step, first, count);
 
     Prefetch(count);
+    if (step.kind == BlockStep::Kind::Fold) return RunFold(step, first, count);
     auto block_of = [&](index_t s) {
       const BlockSlot& slot = program_.slots[s];
       char* const items =
@@ -234,6 +264,10 @@ class GridwiseBlockProgram {
         detail::scatter(a + at * item_bytes, b ? b + at : nullptr, item_bytes, tensor, run);
       });
     }
+    if (step.scale != 0) {
+      return detail::look_up(block_of(step.result), item_bytes, tensor, step.limit, step.base,
+                             step.scale, a, program_.slots[step.operands[0]].item_bytes, count);
+    }
     if (step.kind == BlockStep::Kind::Gather) {
       return detail::gather(block_of(step.result), item_bytes, tensor, step.limit, 0,
                             reinterpret_cast<const long_index_t*>(a), count);
@@ -241,10 +275,23 @@ class GridwiseBlockProgram {
     detail::scatter(a, c, item_bytes, tensor, reinterpret_cast<const long_index_t*>(b), count);
   }
 
+  void RunFold(const BlockStep& step, index_t first, index_t count) const {
+    const BlockSlot& slot = program_.slots[step.operands[0]];
+    const SlotPlace& place = places_[step.operands[0]];
+    const index_t inner = program_.fold_inner, slab = inner * program_.fold_length;
+    const index_t in_slab = first % slab, result = first / slab * inner + in_slab % inner;
+    const bool is_part_of_row = count < inner;
+    Library::GetFold(step.function)(
+        {locals_ + step.base + result * program_.slots[step.result].item_bytes,
+         place.items + (slot.span == BlockSlot::Tile ? first * slot.item_bytes : 0),
+         is_part_of_row ? count : inner, is_part_of_row ? 1 : math::min(count, slab) / inner,
+         math::max(count / slab, 1), in_slab >= inner, place.ahead});
+  }
+
   /// Calls `f(place in the block, run)` for the offsets of a block.
   template <typename F>
   void ForEachRun(const BlockStep& step, index_t tile, index_t first, index_t count, F f) const {
-    const IndexRuns runs(step.formula, tile);
+    const IndexRuns runs(step.formula, tile, tensors_);
     const index_t columns = program_.tile_columns;
     index_t row = first / columns, column = first % columns;
     // Runs lie far apart, so several are asked for before the first is moved.
@@ -312,11 +359,13 @@ class GridwiseBlockProgram {
 
   const BlockProgram& program_;
   char* const* const tensors_;
+  char* const locals_;
+  char* const scratch_;
   SlotPlace* const places_;
   PortState* const states_;
   ChainLink* const links_;
   Function* const functions_;
-  char* const scratch_;
+  StreamingWriter writer_;
   index_t prefetching_ = 0;  // the first port that may have lines left
 };
 

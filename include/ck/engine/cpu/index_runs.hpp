@@ -3,6 +3,7 @@
 
 #include "ck/engine/cpu/cache_tile_problem.hpp"
 #include "ck/engine/operations/indices.hpp"
+#include "ck/platform/memory.hpp"
 
 namespace ck {
 
@@ -22,6 +23,7 @@ struct IndexTerm {
     Divide,    ///< IndexDivide(a, number), and likewise the rest
     Clamp,
     Reflect,
+    Load,  ///< the index at offset a of tensor `number`
   };
 
   static constexpr index_t kMaxTerms = 64;
@@ -37,7 +39,9 @@ struct IndexTerm {
 /// Evaluates a formula within one tile.
 class IndexRuns {
  public:
-  IndexRuns(Table<IndexTerm> terms, index_t tile) : terms_(terms) {
+  /// Without tensors, each Load gives 0.
+  IndexRuns(Table<IndexTerm> terms, index_t tile, char* const* tensors)
+      : terms_(terms), tensors_(tensors) {
     for (index_t t = 0; t < terms.size; ++t) {
       if (terms[t].kind == IndexTerm::Kind::Form)
         origins_[t] = terms[t].number + terms[t].tiles(tile)[Number<0>{}];
@@ -59,11 +63,14 @@ class IndexRuns {
   }
 
  private:
-  static IndexRun Apply(const IndexTerm& term, const IndexRun& a, const IndexRun& b) {
+  IndexRun Apply(const IndexTerm& term, const IndexRun& a, const IndexRun& b) const {
     const long_index_t n = term.number;
     switch (term.kind) {
       case IndexTerm::Kind::Add:
         return {a.first + b.first, a.step + b.step, math::min(a.length, b.length)};
+      case IndexTerm::Kind::Load:
+        return {tensors_ ? platform::load<long_index_t>(tensors_[n] + a.first) : 0, 0,
+                a.step == 0 ? a.length : 1};
       case IndexTerm::Kind::Multiply:
         return {a.first * n, a.step * n, a.length};
       case IndexTerm::Kind::Divide: {
@@ -98,6 +105,7 @@ class IndexRuns {
   }
 
   Table<IndexTerm> terms_;
+  char* const* tensors_;
   long_index_t origins_[IndexTerm::kMaxTerms];
 };
 

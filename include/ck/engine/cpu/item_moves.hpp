@@ -54,6 +54,29 @@ inline void gather(char* items, index_t item_bytes, const char* tensor, long_ind
               [=](index_t i) { return run.first + i * run.step; });
 }
 
+/// At `base + index * scale`, for unsigned indices.
+inline void look_up(char* items, index_t item_bytes, const char* tensor, long_index_t limit,
+                    long_index_t base, long_index_t scale, const char* indices, index_t index_bytes,
+                    index_t count) {
+  with_item_bytes(index_bytes, [=](auto bytes) {
+    using Index = conditional_t<(bytes < 8), platform::bits_t<bytes>, uint64_t>;
+    const auto offset_of = [=](index_t i) -> long_index_t {
+      return base +
+             platform::load<Index>(indices + i * sizeof(Index)) * static_cast<uint64_t>(scale);
+    };
+    // A table that has an item for every index needs no test.
+    constexpr long_index_t kLast = bytes <= 2 ? Index(-1) : 0;
+    if (bytes > 2 || !math::is_within(base, limit) || scale < 0 ||
+        scale > (limit - 1 - base) / math::max(kLast, 1))
+      return gather_each(items, item_bytes, tensor, limit, count, offset_of);
+    with_item_bytes(item_bytes, [=](auto size) {
+      CK_UNROLL(4)
+      for (index_t i = 0; i < count; ++i)
+        platform::copy_bytes(items + i * size, tensor + offset_of(i), size);
+    });
+  });
+}
+
 inline void scatter(const char* items, const char* mask, index_t item_bytes, char* tensor,
                     const long_index_t* offsets, index_t count) {
   scatter_each(items, mask, item_bytes, tensor, count, [=](index_t i) { return offsets[i]; });

@@ -31,9 +31,9 @@ class GridwiseBoxProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
  public:
   using Argument = typename Program::Argument;
 
-  CK_HOST_DEVICE static void Run(const Argument& argument) {
+  CK_HOST_DEVICE static void Run(const Argument& argument, index_t block) {
     const long_index_t thread =
-        long_index_t{get_block_1d_id()} * kBoxProgramBlockSize + get_thread_local_1d_id();
+        long_index_t{block} * kBoxProgramBlockSize + get_thread_local_1d_id();
     platform::await_earlier_kernels();
     if (thread >= argument.grid.threads) return;
     Corner corner;
@@ -95,6 +95,22 @@ class GridwiseBoxProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
       const long_index_t limit = this->argument.forms[form].limit;
       if (form >= Program::kCheckedForms) return math::is_within(corner[form], limit);
       return Whole || math::is_within(Index(form), limit);
+    }
+
+    /// As Gather at Index(form) + shift. Requires: in a whole box that is contiguous along p, in
+    /// aligned vectors; the form stays inside the tensor; and the shift does not depend on p.
+    template <typename T>
+    CK_HOST_DEVICE T GatherInRow(index_t tensor, index_t form, long_index_t shift) const {
+      if (!Whole) return this->template Gather<T>(tensor, Index(form) + shift);
+      constexpr index_t kItem = sizeof(T);
+      constexpr index_t kWidth = BoxVectors(P, 1, BoxStep::Item, BoxStep::Any, kItem).width;
+      const BoxTensor& from = this->argument.tensors[tensor];
+      const long_index_t start = corner[form] + q * this->argument.forms[form].q_step;
+      const bool is_inside = math::is_within(start + shift, from.limit - (P - 1) * kItem);
+      // The places of a vector all make the same load, which the compiler then makes once.
+      return platform::load<RawVector<T, kWidth>>(from.lowest +
+                                                  (is_inside ? start + shift : start) +
+                                                  p / kWidth * kWidth * kItem)[p % kWidth];
     }
 
     const Corner& corner;
@@ -203,7 +219,7 @@ class GridwiseBoxProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
 template <typename Program>
 __global__ void __launch_bounds__(kBoxProgramBlockSize, Program::kMinBlocks)
     kernel_box_program(const __grid_constant__ typename Program::Argument argument) {
-  GridwiseBoxProgram<Program>::Run(argument);
+  GridwiseBoxProgram<Program>::Run(argument, get_block_1d_id());
 }
 
 }  // namespace ck

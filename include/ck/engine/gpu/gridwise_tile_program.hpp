@@ -29,10 +29,10 @@ class GridwiseTileProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
  public:
   using Argument = typename Program::Argument;
 
-  CK_HOST_DEVICE static void Run(const Argument& argument) {
+  CK_HOST_DEVICE static void Run(const Argument& argument, index_t block) {
     constexpr bool kStagesLoads = (... || (Loads::kRoute == TileRoute::Staged));
     constexpr bool kStagesStores = (... || (Stores::kRoute == TileRoute::Staged));
-    Column column = FindColumn(argument);
+    Column column = FindColumn(argument, block);
     if constexpr (kStagesLoads) {
       (TileLoad<Loads>::ListColumn(argument, column), ...);
       platform::synchronise_block();
@@ -118,7 +118,7 @@ class GridwiseTileProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
     index_t q;
   };
 
-  CK_HOST_DEVICE static Column FindColumn(const Argument& argument) {
+  CK_HOST_DEVICE static Column FindColumn(const Argument& argument, index_t block) {
     const TileGrid& grid = argument.grid;
     Column column{};
     index_t tile_q = 0;
@@ -134,11 +134,10 @@ class GridwiseTileProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
         number = rest;
       }
     };
-    walk(platform::block_id(), grid.p_rank, grid.rank, column.tile_at,
-         [&](const TileDigit& steps, index_t digit) {
-           column.tile_p += digit * steps.p_step;
-           tile_q += digit * steps.q_step;
-         });
+    walk(block, grid.p_rank, grid.rank, column.tile_at, [&](const TileDigit& steps, index_t digit) {
+      column.tile_p += digit * steps.p_step;
+      tile_q += digit * steps.q_step;
+    });
     column.tile_width = math::min(grid.width.value, grid.p_length - column.tile_p);
     column.tile_rows = math::min(grid.bands * grid.band_rows, grid.q_length - tile_q);
 

@@ -107,6 +107,14 @@ struct SaturatingCast {
   }
 };
 
+/// The same bits, as another type of that size.
+struct Reinterpret {
+  template <typename Y, typename X>
+  CK_HOST_DEVICE void operator()(Y& y, const X& x) const {
+    y = bit_cast<Y>(x);
+  }
+};
+
 /// Reverses the bytes of a value, or of each part of a complex one.
 struct ByteSwap : ck::detail::Returning<ByteSwap> {
   template <typename T>

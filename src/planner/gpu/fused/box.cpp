@@ -151,6 +151,8 @@ Box choose_box(Pass& pass, const std::vector<Placement>& placements) {
     box.q = {1, accesses.empty() ? 4 : static_cast<int>(16 / accesses[0]->bytes())};
   } else if (const auto axis = find_sharing_axis(pass, rank)) {
     box.q = {*axis, cuda::kSharingRows};
+  } else if (rank > 1 && std::ranges::count(pass.values, Value::Kind::Gather, &Value::kind) > 0) {
+    box.q = {1, cuda::kGatheredRows};
   }
 
   // A thread that writes several vectors in a row leaves each of a warp's stores in part sectors.
@@ -200,6 +202,27 @@ bool vectors_are_aligned(const Pass& pass, const Box& box, const Value& access, 
   }
   const ck::BoxVectors cut(box.p.items, box.q.items, steps.p, steps.q, access.bytes());
   return alignment_of(access, placements, skipped) >= cut.width * access.bytes();
+}
+
+std::optional<int> find_row_index(const Pass& pass, const Box& box, const Value& gather,
+                                  const std::vector<Placement>& placements) {
+  const auto is = [](const Value& value, Operation op) {
+    return value.kind == Value::Kind::Apply && value.op == op;
+  };
+  const Value& sum = pass.values[gather.operands[0]];
+  if (!box.has_vectors || box.p.items == 1 || !is(sum, Operation::Add)) return {};
+  const Value &index = pass.values[sum.operands[0]], &shift = pass.values[sum.operands[1]];
+  if (index.kind != Value::Kind::Index || !is(shift, Operation::Multiply) ||
+      pass.find_moving_axes()[sum.operands[1]] >> box.p.axis & 1)
+    return {};
+  const Value load{Value::Kind::Load, gather.type, {}, gather.slot, 0, index.form};
+  const int64_t vector_bytes = std::min<int64_t>(16, box.p.items * load.bytes());
+  const bool fits =
+      index.form.strides[box.p.axis] == load.bytes() &&
+      pass.values[shift.operands[1]].number % vector_bytes == 0 &&
+      index.form.range(pass.lengths).within(placements[gather.slot].offsets) &&
+      vectors_are_aligned(pass, box, load, {ck::BoxStep::Item, ck::BoxStep::Any}, placements);
+  return fits ? std::optional(sum.operands[0]) : std::nullopt;
 }
 
 ThreadMap map_threads(const Pass& pass, const Box& box) {

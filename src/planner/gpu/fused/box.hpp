@@ -1,6 +1,8 @@
 // The box that each GPU thread takes of a pass, and the way that threads are spread over the pass.
 #pragma once
 
+#include <optional>
+
 #include "ck/engine/gpu/box_program_argument.hpp"
 #include "planner/fused/pass.hpp"
 
@@ -37,6 +39,11 @@ Box choose_box(Pass& pass, const std::vector<Placement>& placements);
 /// Whether the vectors of an access are aligned, if it is contiguous along its box as `steps` say.
 bool vectors_are_aligned(const Pass& pass, const Box& box, const Value& access, Box::Steps steps,
                          const std::vector<Placement>& placements);
+
+/// If a Gather reads whole aligned vectors along p: the Index value in its offset. The rest of the
+/// offset is the same all along p.
+std::optional<int> find_row_index(const Pass& pass, const Box& box, const Value& gather,
+                                  const std::vector<Placement>& placements);
 
 /// How threads cover a pass: each digit of a thread's number moves some positions along an axis.
 struct ThreadMap {

@@ -1,7 +1,6 @@
 #include "planner/gpu/fused/box_kernel.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "backends/cuda/program_instances.hpp"
 #include "planner/gpu/fused/source.hpp"
@@ -115,12 +114,8 @@ class ArgumentBuilder {
   KernelArgument argument_;
 };
 
-std::string name_of(ck::BoxStep step) {
-  constexpr std::array kNames{"Any", "Zero", "Item", "Packed"};
-  return std::string("ck::BoxStep::") + kNames[static_cast<int>(step)];
-}
-
-ProgramText text_of(const Pass& pass, const Box& box, int max_rank) {
+ProgramText text_of(const Pass& pass, const Box& box, int max_rank,
+                    const std::vector<Placement>& placements) {
   const FormOrder order(pass, box);
   const Operands operands(pass);
   ProgramText text{"gridwise_box_program.hpp", "ck::GridwiseBoxProgram",
@@ -135,6 +130,13 @@ ProgramText text_of(const Pass& pass, const Box& box, int max_rank) {
   text.shared_along.resize(pass.values.size());
   for (int v = 0; v < std::ssize(pass.values); ++v) {
     const Value& value = pass.values[v];
+    if (value.kind == Kind::Gather) {
+      if (const auto index = find_row_index(pass, box, value, placements)) {
+        text.reads[v] = std::string("template GatherInRow<") + info(value.type).engine_type + ">(" +
+                        position_in(operands.tensors, value.slot) + ", " +
+                        position_in(order.values, *index, kBoundForms) + ", ";
+      }
+    }
     if (!value.has_form()) continue;
     const std::string form = position_in(order.values, v, kBoundForms);
     if (!value.is_access()) {
@@ -188,7 +190,7 @@ ScalarValue scalar_of(T value) {
 
 }  // namespace
 
-bool suits_boxes(const Pass& pass, const Box& box) {
+bool suits_boxes(const Pass& pass, const Box& box, const std::vector<Placement>& placements) {
   const auto moves_in_vectors = [&](const Value* access) {
     const auto [p, q] = box.steps_of(*access);
     return ck::BoxVectors(box.p.items, box.q.items, p, q, access->bytes()).width > 1 ||
@@ -200,8 +202,11 @@ bool suits_boxes(const Pass& pass, const Box& box) {
     const Range range = value.form.range(pass.lengths);
     return range.high - range.low + 1 - value.number <= value.number / cuda::kItemsPerPaddingItem;
   };
-  // A tile's thread works out a computed offset once for its column, where it can.
-  return box.has_vectors && std::ranges::count(pass.values, Kind::Gather, &Value::kind) == 0 &&
+  // A tile's thread works out any other computed offset once for its column, where it can.
+  const auto gathers_items = [&](const Value& value) {
+    return value.kind == Kind::Gather && !find_row_index(pass, box, value, placements);
+  };
+  return box.has_vectors && std::ranges::none_of(pass.values, gathers_items) &&
          std::ranges::all_of(pass.main_accesses(), moves_in_vectors) &&
          std::ranges::all_of(pass.values, is_seldom_padding);
 }
@@ -209,7 +214,7 @@ bool suits_boxes(const Pass& pass, const Box& box) {
 Kernel make_box_kernel(const Pass& pass, const Box& box, const std::vector<Placement>& placements) {
   ArgumentBuilder builder(pass, box, ck::kUnrolledDigits);
   Kernel kernel = builder.build("compiled at run time", placements);
-  kernel.source = write_source(pass, text_of(pass, box, builder.max_rank()));
+  kernel.program = write_program(pass, text_of(pass, box, builder.max_rank(), placements));
   return kernel;
 }
 

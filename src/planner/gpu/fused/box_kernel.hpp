@@ -9,7 +9,7 @@
 namespace pyck::fused {
 
 /// Whether nearly all of the pass would move in aligned vectors.
-bool suits_boxes(const Pass& pass, const Box& box);
+bool suits_boxes(const Pass& pass, const Box& box, const std::vector<Placement>& placements);
 
 Kernel make_box_kernel(const Pass& pass, const Box& box, const std::vector<Placement>& placements);
 

@@ -29,6 +29,13 @@ Operands::Operands(const Pass& pass) {
   }
 }
 
+void KernelArgument::bind(char* bound, char* const* arrays, const ScalarValue* scalars) const {
+  std::memcpy(bound, bytes_.data(), bytes_.size());
+  for (const auto& [at, slot] : arrays_at_) std::memcpy(bound + at, &arrays[slot], sizeof(char*));
+  for (const auto& [at, slot] : scalars_at_)
+    std::memcpy(bound + at, &scalars[slot], sizeof(ScalarValue));
+}
+
 void KernelArgument::finish(const Pass& pass, const std::vector<Placement>& placements,
                             LaunchSize size, ScalarValue spare) {
   const Operands operands(pass);

@@ -52,22 +52,16 @@ class KernelArgument {
   void finish(const Pass& pass, const std::vector<Placement>& placements, LaunchSize size,
               ScalarValue spare = {});
 
-  /// Calls `launch(argument, size)`.
-  template <typename Launch>
-  pyck_status bind(char* const* arrays, const ScalarValue* scalars, Launch launch) const {
-    alignas(16) char bound[kMaxBytes];
-    std::memcpy(bound, bytes_.data(), bytes_.size());
-    for (const auto& [at, slot] : arrays_at_) std::memcpy(bound + at, &arrays[slot], sizeof(char*));
-    for (const auto& [at, slot] : scalars_at_)
-      std::memcpy(bound + at, &scalars[slot], sizeof(ScalarValue));
-    return launch(bound, size_);
-  }
+  /// Writes it, for that call, to `size()` bytes.
+  void bind(char* bound, char* const* arrays, const ScalarValue* scalars) const;
 
+  std::size_t size() const { return bytes_.size(); }
+  LaunchSize launch_size() const { return size_; }
   int64_t held_bytes() const { return bytes_.capacity(); }
 
- private:
   static constexpr std::size_t kMaxBytes = 32'760;  // CUDA's limit on a kernel's parameters
 
+ private:
   std::vector<char> bytes_;
   LaunchSize size_{};
   std::vector<std::pair<std::size_t, int>> arrays_at_, scalars_at_;
@@ -75,7 +69,7 @@ class KernelArgument {
 
 /// One kernel, and the launches of it that run a pass.
 struct Kernel {
-  std::string source;  ///< empty for a fixed instance
+  std::string program;  ///< from write_program; empty for a fixed instance
   std::vector<KernelArgument> launches;
   std::string description;
   std::string slow_paths = {};

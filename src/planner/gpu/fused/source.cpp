@@ -1,6 +1,7 @@
 #include "planner/gpu/fused/source.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "planner/gpu/fused/kernel.hpp"
 
@@ -22,7 +23,7 @@ constexpr const char* kEmulatedLaunch = R"(
 
 extern "C" void pyck_emulate(const void* argument, int grid_size, int block_size, int shared_bytes) {
   ck::platform::launch(pyck_kernel, {grid_size, block_size, shared_bytes}, nullptr,
-                       *static_cast<const Program::Argument*>(argument));
+                       *static_cast<const Parameter*>(argument));
 }
 #endif
 )";
@@ -41,7 +42,7 @@ class Writer {
       unsigned directions = text.directions;
       if (pass.values[v].has_form()) directions &= text.shared_along[v];
       for (const int operand : pass.values[v].operands) directions &= shared_along_[operand];
-      shared_along_.push_back(directions);
+      shared_along_.push_back(pass.values[v].kind == Kind::Reduce ? text.directions : directions);
     }
   }
 
@@ -57,7 +58,13 @@ class Writer {
       case Kind::Index:
       case Kind::Guard:
         return declared + type + "(place." + text_.reads[v] + ");";
+      case Kind::Reduce:
+        return declared + "place." + text_.reads[v] + operands + ");";
       case Kind::Gather:
+        if (!text_.reads[v].empty()) {
+          const int shift = pass_.values[value.operands[0]].operands[1];
+          return declared + "place." + text_.reads[v] + "v" + to_string(shift) + ");";
+        }
         return declared + "place.template Gather<" + type + ">(" + tensor(value) + ", " + operands +
                ");";
       case Kind::Scalar:
@@ -74,6 +81,7 @@ class Writer {
       case Kind::Store:
         return "place.template Store<" + to_string(stores_++) + ">(" + operands + ");";
       case Kind::Scatter:
+      case Kind::Fold:
         break;
     }
     return "place.Scatter(" + tensor(value) + ", " + operands + ");";
@@ -107,26 +115,40 @@ class Writer {
 
 }  // namespace
 
+std::string name_of(ck::BoxStep step) {
+  constexpr std::array kNames{"Any", "Zero", "Item", "Packed"};
+  return std::string("ck::BoxStep::") + kNames[static_cast<int>(step)];
+}
+
 std::string position_in(const std::vector<int>& list, int entry, int first) {
   return to_string(first + (std::ranges::find(list, entry) - list.begin()));
 }
 
-std::string write_source(const Pass& pass, const ProgramText& text) {
+std::string write_program(const Pass& pass, const ProgramText& text) {
   const Operands operands(pass);
   Writer writer(pass, text, operands);
   std::string source = "#include \"ck/engine/operations/operations.hpp\"\n";
+  source += "#include \"ck/engine/gpu/launch_batch.hpp\"\n";
   source += std::string("#include \"ck/engine/gpu/") + text.header + "\"\n" + kPrologue;
   source += "  using Argument = " + text.argument + ", " + to_string(operands.tensors.size()) +
             ", " + to_string(std::max<std::size_t>(operands.scalars.size(), 1)) + ">;\n";
   source += "  static constexpr int " + text.constants + ";\n";
   source += "  using Loads = " + as_accesses(text.loads) + ";\n";
-  source += "  using Stores = " + as_accesses(text.stores) + ";\n\n";
+  source += "  using Stores = " + as_accesses(text.stores) + ";\n";
+  source += "  using Folds = " + as_accesses(text.folds) + ";\n\n";
   source += "  template <typename Place>\n  CK_HOST_DEVICE static void Run(const Place& place) {\n";
   for (int v = 0; v < std::ssize(pass.values); ++v) source += "    " + writer.statement(v) + "\n";
-  source += "  }\n};\n\nextern \"C\" __global__ void __launch_bounds__(";
-  source += std::string(text.block_size) + ", Program::kMinBlocks)\n";
-  source += "    pyck_kernel(const __grid_constant__ Program::Argument argument) {\n";
-  return source + "  " + text.gridwise + "<Program>::Run(argument);\n}\n" + kEmulatedLaunch;
+  source += std::string("  }\n};\n\nusing Gridwise = ") + text.gridwise + "<Program>;\n";
+  return source + "constexpr int kMostThreads = " + text.block_size + ";\n";
+}
+
+std::string with_entry(const std::string& program, int batch) {
+  return program + "using Parameter = " +
+         (batch ? "ck::LaunchBatch<Gridwise, " + to_string(batch) + ">" : "Program::Argument") +
+         ";\n\nextern \"C\" __global__ void __launch_bounds__(kMostThreads, Program::kMinBlocks)\n"
+         "    pyck_kernel(const __grid_constant__ Parameter argument) {\n  " +
+         (batch ? "argument.Run()" : "Gridwise::Run(argument, ck::platform::block_id())") +
+         ";\n}\n" + kEmulatedLaunch;
 }
 
 }  // namespace pyck::fused

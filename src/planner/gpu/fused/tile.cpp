@@ -196,7 +196,8 @@ std::optional<Tiling> choose_tiling(Pass pass, const std::vector<Placement>& pla
   // chosen as if that axis were long, unless it is short in a job that is large all the same.
   Pass model = pass;
   constexpr int64_t kLong = 1 << 12;
-  if (pass.lengths.back() >= cuda::kMaxUnrolledRows || pass.count() < cuda::kMinItemsToCompile)
+  if (pass.lengths.back() >= cuda::kMaxUnrolledRows ||
+      (pass.count() < cuda::kMinItemsToCompile && !pass.is_one_of_many))
     model.lengths.back() = kLong * (rank == 1 ? kLong : 1);
 
   Tiling tiling;

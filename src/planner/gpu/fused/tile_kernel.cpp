@@ -180,7 +180,8 @@ std::optional<Kernel> make_tile_kernel(const Pass& pass, const std::vector<Place
   const TileShape& shape = tiling->shape;
   const FormOrder order(pass, shape);
   if (order.walks.empty() || order.walks.size() > cuda::kMaxTileWalks) return {};
-  Kernel kernel{write_source(pass, text_of(pass, shape, order, placements)), {}, describe(*tiling)};
+  Kernel kernel{
+      write_program(pass, text_of(pass, shape, order, placements)), {}, describe(*tiling)};
   for (const Tiling::Part& part : tiling->parts)
     kernel.launches.push_back(argument_of(shape, order, part, placements));
   return kernel;

@@ -25,6 +25,9 @@ cdef extern from "planner/file_mappings.hpp" nogil:
     bint unify_mappings "pyck_unify_mappings"(void**, size_t, size_t) except +
 
 
+ctypedef void* Address
+
+
 cdef bint may_be_mapped(Operand operand) except -1:
     """False for a device's memory, and for what Python, NumPy or torch allocated privately."""
     if operand.device is not None:
@@ -54,7 +57,8 @@ cdef bint unify_mapped(PyObject** operands, size_t count, size_t inputs,
     `addresses` are those of the operands, and stay as they are unless the answer is true. A null
     operand is private memory.
     """
-    cdef void* mapped[kMaxArrays]
+    cdef Room[Address] room
+    cdef void** mapped = room.reserve(count)
     cdef size_t candidates = 0, k
     for k in reversed(range(count)):
         if k < inputs and not candidates:

@@ -7,6 +7,7 @@ cdef class Graph:
     cdef readonly list sources
     cdef readonly list scalars
     cdef readonly bint is_traced
+    cdef dict slots  # By the identity of each array and its position, once there are many.
     cdef vector[int64_t] structure
     cdef vector[int64_t] positions  # Of the sources, among the operands of the call.
 
@@ -16,14 +17,16 @@ cdef class Graph:
         self.sources = []
         self.scalars = []
         self.structure.reserve(128)
+        cdef int allowance = 1
         for root in roots:
             self.structure.push_back(-1 - self.number(root))
-        if len(self.nodes) > kMaxNodes:
-            raise past_limit("steps", kMaxNodes)
-        if len(self.sources) + len(roots) > kMaxArrays:
-            raise past_limit("arrays, its results included", kMaxArrays)
-        if len(self.scalars) > kMaxScalars:
-            raise past_limit("scalars", kMaxScalars)
+            allowance = max(allowance, (<Node>root).allowance)
+        if len(self.nodes) > allowance * kMaxNodes:
+            raise past_limit("steps", allowance * kMaxNodes)
+        if len(self.sources) + len(roots) > allowance * kMaxArrays:
+            raise past_limit("arrays, its results included", allowance * kMaxArrays)
+        if len(self.scalars) > allowance * kMaxScalars:
+            raise past_limit("scalars", allowance * kMaxScalars)
 
     cdef int64_t number(self, Node root) except -1:
         """Runs no Python code, so no other graph comes between.
@@ -31,17 +34,21 @@ cdef class Graph:
         It keeps its own stack, since the longest chain would overflow a small thread's.
         """
         cdef PyObject* path[kMaxDepth]
+        cdef int32_t visited[kMaxDepth]  # Of the operands of each.
         cdef int length = not self.has(root)
-        path[0] = <PyObject*>root
+        cdef tuple operands
+        path[0], visited[0] = <PyObject*>root, 0
         while length:
-            for operand in (<Node>path[length - 1]).operands:
-                if not self.has(<Node>operand):
-                    path[length] = <PyObject*>operand
-                    length += 1
-                    break
-            else:
+            operands = (<Node>path[length - 1]).operands
+            if visited[length - 1] == len(operands):
                 length -= 1
                 self.add(<Node>path[length])
+                continue
+            operand = operands[visited[length - 1]]
+            visited[length - 1] += 1
+            if not self.has(<Node>operand):
+                path[length], visited[length] = <PyObject*>operand, 0
+                length += 1
         return root.number
 
     cdef bint has(self, Node node) except -1:
@@ -49,19 +56,13 @@ cdef class Graph:
 
     cdef int add(self, Node node) except -1:
         """Requires: it has the node's operands."""
-        cdef int64_t operands[3]
-        cdef int count = 0, position
+        self.structure.push_back(<int64_t><void*>node.step)
         for operand in node.operands:
-            operands[count] = (<Node>operand).number
-            count += 1
+            self.structure.push_back((<Node>operand).number)
         if node.value is not None:
             self.scalars.append(node.value)
-        elif count == 0:
-            operands[0] = self.slot_of(node.first)
-            count = 1
-        self.structure.push_back(<int64_t><void*>node.step)
-        for position in range(count):
-            self.structure.push_back(operands[position])
+        elif not node.operands:
+            self.structure.push_back(self.slot_of(node.first))
         node.number = len(self.nodes)
         self.nodes.append(node)
         return 0
@@ -72,12 +73,21 @@ cdef class Graph:
             return slot
         self.sources.append(source)
         self.is_traced |= source.library is None
+        if len(self.sources) == kMaxArrays:
+            self.slots = {}
+        if self.slots is not None:
+            for slot in range(len(self.slots), len(self.sources)):
+                source = self.sources[slot]
+                self.slots[(id(source.array), source.position)] = slot
         return len(self.sources) - 1
 
     cdef int find(self, Source source) except -2:
         cdef Source other
-        cdef int slot
-        for slot in range(len(self.sources)):
+        cdef int slot, first = 0, end = len(self.sources)
+        if self.slots is not None:
+            first = self.slots.get((id(source.array), source.position), end)
+            end = min(first + 1, end)
+        for slot in range(first, end):
             other = self.sources[slot]
             if other.array is not source.array or other.position != source.position:
                 continue

@@ -11,13 +11,15 @@ cdef class Step:
     cdef readonly object detail
     cdef readonly int64_t held_bytes
     cdef bint anchors
+    cdef int allowance
 
     def __cinit__(self, str kind not None, node_type, detail, int64_t held_bytes):
         self.held_bytes = held_bytes
         self.kind = kind
         self.type = node_type
         self.detail = detail
-        self.anchors = kind == "reindex"
+        self.anchors = kind in ("reindex", "concatenate", "take")
+        self.allowance = kJoinAllowance if kind == "concatenate" else 1
 
 
 cdef enum:
@@ -50,7 +52,8 @@ cdef class Node:
     cdef int depth
     cdef Py_ssize_t number  # In the last graph that it was part of.
     # Upper bounds, which count shared operands again. They are made exact when they pass a limit.
-    cdef int nodes, arrays, scalars
+    cdef int64_t nodes, arrays, scalars
+    cdef int allowance  # The limits are this many times the usual ones.
 
     def then(self, tuple steps not None):
         return extend(self, steps)
@@ -77,7 +80,9 @@ cdef Node new_node(Step step, tuple operands):
     node.type = step.type
     node.operands = operands
     node.epoch = epoch
+    node.allowance = step.allowance
     for operand in operands:
+        node.allowance = max(node.allowance, operand.allowance)
         node.depth = max(node.depth, operand.depth)
         node.nodes += operand.nodes
         node.arrays += operand.arrays
@@ -93,7 +98,11 @@ cdef Node new_node(Step step, tuple operands):
     node.nodes += 1
     if node.depth > kMaxDepth:
         raise past_limit("steps in a row", kMaxDepth)
-    if node.nodes > kMaxNodes or node.arrays >= kMaxArrays or node.scalars > kMaxScalars:
+    if (
+        node.nodes > node.allowance * kMaxNodes
+        or node.arrays >= node.allowance * kMaxArrays
+        or node.scalars > node.allowance * kMaxScalars
+    ):
         recount(node)
     return node
 

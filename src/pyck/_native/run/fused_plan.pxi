@@ -23,8 +23,12 @@ cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
         int scalar(DataType) except +
         int apply(Operation, DataType, const vector[int32_t]&) except +
         int reindex(int, DynamicStage, int) except +
+        int reduce(int, Operation, Statistic, uint64_t) except +
+        int concatenate(const vector[int32_t]&, int) except +
+        int take(int, int, int) except +
+        int count(int64_t) except +
         void store(int, CppArray, vector[DynamicStage]) except +
-        vector[CppNode] nodes()
+        vector[CppNode]& nodes()
 
     cdef cppclass KernelRequest:
         string source
@@ -34,7 +38,9 @@ cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
         CppFusedPlan(const CppExpression&, Planner&) except +
         const vector[KernelRequest]& kernel_requests()
         void supply_kernel(size_t, void*) except +
-        uint64_t outputs_needing_temporary(void**) except +
+        int refused_node()
+        int64_t workspace_bytes()
+        vector[int32_t] outputs_needing_temporary(void**) except +
         pyck_status run(void**, const ScalarValue*, const pyck_queue&)
         int64_t work()
         int64_t held_bytes()
@@ -54,6 +60,13 @@ DATA_TYPES = number_data_types()
 OPERATIONS = number_operations()
 COSTS = {name: operation_info(<Operation><int>k).cost for name, k in OPERATIONS.items()}
 MAX_ARRAYS = kMaxArrays
+MAX_JOINED_ARRAYS = <int>kJoinAllowance * <int>kMaxArrays
+
+cdef dict statistics = {
+    "fold": <int>Statistic.Fold,
+    "position": <int>Statistic.Position,
+    "deviations": <int>Statistic.Deviations,
+}
 
 
 cdef DataType data_type_named(name) except *:
@@ -104,6 +117,23 @@ cdef class Expression:
         fill_stage(converted, stage)
         return self.expression.reindex(node, converted, fill)
 
+    def reduce(self, int node, str operation, str statistic, axes):
+        cdef uint64_t bits = sum([<uint64_t>1 << <int>axis for axis in axes])
+        return self.expression.reduce(
+            node, operation_named(operation), <Statistic><int>statistics[statistic], bits
+        )
+
+    def concatenate(self, parts, int axis):
+        cdef vector[int32_t] nodes
+        fill_int32(nodes, parts)
+        return self.expression.concatenate(nodes, axis)
+
+    def take(self, int node, int indices, int axis):
+        return self.expression.take(node, indices, axis)
+
+    def count(self, int64_t length):
+        return self.expression.count(length)
+
     def store(self, int node, str type_name, Operand operand not None, stages, bint is_new):
         cdef vector[DynamicStage] converted
         cdef CppArray array
@@ -122,6 +152,7 @@ cdef class FusedPlan:
     # The position in the program's memory of each array, and the origin of each scalar.
     cdef vector[int32_t] arrays
     cdef References scalars
+    cdef Operand workspace  # Its layout, or None.
 
     def __cinit__(self, Expression expression not None, Device device not None, arrays,
                   list scalars not None, /):
@@ -130,6 +161,12 @@ cdef class FusedPlan:
             self.scalars.append(<PyObject*>origin)
         fill_int32(self.arrays, arrays)
         self.plan = new CppFusedPlan(expression.expression, device.planner[0])
+        if size := self.plan.workspace_bytes():
+            self.workspace = blank_operand((size,), np.dtype(np.uint8), None, 0)
+
+    @property
+    def refused_node(self):
+        return None if self.plan.refused_node() < 0 else self.plan.refused_node()
 
     def __dealloc__(self):
         del self.plan
@@ -159,9 +196,10 @@ cdef class FusedPlan:
 
     cdef tuple endangered_outs(self, Call call):
         """The positions of those that it would write before it had read what they cover."""
-        cdef void* addresses[kMaxArrays]
-        cdef PyObject* operands[kMaxArrays]
         cdef size_t count = self.arrays.size(), inputs = count, k
+        cdef Room[Address] room, room_for_operands
+        cdef void** addresses = room.reserve(count)
+        cdef PyObject** operands = <PyObject**>room_for_operands.reserve(count)
         cdef Py_ssize_t position
         for k in reversed(range(count)):
             position = self.arrays[k]
@@ -171,19 +209,27 @@ cdef class FusedPlan:
                 inputs = k if (<Operand>operands[k]).is_out else inputs
             else:  # What is yet to be allocated overlaps nothing, and neither does this place.
                 operands[k] = NULL
-                addresses[k] = <void*>(MADE_UP_ADDRESS + position * (MADE_UP_ADDRESS >> 8))
-        cdef uint64_t bits = self.plan.outputs_needing_temporary(addresses)
+                addresses[k] = <void*>(MADE_UP_ADDRESS + position * (MADE_UP_ADDRESS >> 16))
+        cdef vector[int32_t] found = self.plan.outputs_needing_temporary(addresses)
         if call.device is None and unify_mapped(operands, count, inputs, addresses):
-            bits |= self.plan.outputs_needing_temporary(addresses)
-        return tuple([self.arrays[k] for k in range(count) if bits >> k & 1]) if bits else ()
+            for slot in self.plan.outputs_needing_temporary(addresses):
+                found.push_back(slot)
+        return () if found.empty() else tuple(sorted({self.arrays[slot] for slot in found}))
 
     cdef int run(self, Call call, list scalars) except -1:
         cdef FusedLaunch launch
+        cdef Room[Address] room
+        cdef Room[ScalarValue] room_for_scalars
         cdef const char* value
-        cdef Py_ssize_t size, k
+        cdef Py_ssize_t count = self.arrays.size(), size, k
         launch.plan = self.plan
-        for k in range(<Py_ssize_t>self.arrays.size()):
+        launch.addresses = room.reserve(count + 1)
+        launch.scalars = room_for_scalars.reserve(self.scalars.size())
+        for k in range(count):
             launch.addresses[k] = <void*>(<Operand>call.memory.at(self.arrays[k])).data
+        if self.workspace is not None:
+            address = call.temporary(self.workspace).data
+            launch.addresses[count] = <void*><uintptr_t>address
         for k in range(self.scalars.size()):
             size = find_value(<object>self.scalars.at(k), call, scalars, &value)
             memcpy(&launch.scalars[k], value, min(<size_t>size, sizeof(ScalarValue)))
@@ -192,8 +238,8 @@ cdef class FusedPlan:
 
 cdef struct FusedLaunch:
     CppFusedPlan* plan
-    void* addresses[kMaxArrays]
-    ScalarValue scalars[kMaxScalars]
+    void** addresses
+    ScalarValue* scalars
 
 
 cdef pyck_status launch_fused(void* context, pyck_queue* queue) noexcept nogil:

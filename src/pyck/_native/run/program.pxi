@@ -18,14 +18,14 @@ cdef class Program:
     cdef References models  # Of each result, or None for an out.
     cdef vector[int32_t] homes
     cdef References sequence  # The plans.
-    cdef dict fixed_scalars
+    cdef dict fixed_scalars, checks
     cdef list warnings
     cdef bint fortran, has_extras
 
     def __cinit__(self, *, computation, list guards not None, dict fixed_scalars not None,
                   list results not None, bint fortran, list workspace not None,
-                  list plans not None, Py_ssize_t main_plan, list warnings not None,
-                  int64_t held_bytes):
+                  list plans not None, Py_ssize_t main_plan, dict checks not None,
+                  list warnings not None, int64_t held_bytes):
         self.computation = computation
         for guard in guards:
             self.guards.append(<PyObject*><Operand?>guard)
@@ -40,6 +40,7 @@ cdef class Program:
         self.workspace = workspace
         self.plans = plans
         self.main_plan = main_plan
+        self.checks = checks or None
         self.warnings = warnings
         self.has_extras = bool(workspace or warnings)
         self.held_bytes = held_bytes
@@ -58,7 +59,7 @@ cdef class Program:
         return True
 
     cpdef tuple endangered_outs(self, Call call):
-        if call.has_unmarked_outs and self.sequence.size():
+        if call.has_unmarked_outs and self.main_plan < self.sequence.size():
             return (<FusedPlan>self.sequence.at(self.main_plan)).endangered_outs(call)
         return ()
 
@@ -93,9 +94,12 @@ cdef class Program:
                 misaligned = [*(misaligned or ()), (call.temporary(result, self.fortran), result)]
         if self.has_extras:
             self.prepare_extras(call, scalars)
-        call.mark_outs()
         for k in range(self.sequence.size()):
+            if k == self.main_plan:
+                call.mark_outs()
             (<FusedPlan>self.sequence.at(k)).run(call, scalars)
+            if self.checks is not None and k in self.checks:
+                check_indices(call, self.checks[k])
         if misaligned is not None:
             for temporary, result in misaligned:
                 move_apart(call, temporary, call.keep(result))
@@ -106,8 +110,12 @@ cdef class Program:
         cdef const char* value
         for message in self.warnings:
             PyErr_WarnEx(ComplexWarning, <bytes?>message.encode(), 2)
-        for model, origin in self.workspace:
-            if origin is None:
+        if self.checks is not None and call.device is not None:
+            refuse_checks_in_capture(call)
+        for model, origin, reused in self.workspace:
+            if reused is not None:
+                call.keep(<Operand>call.memory.at(reused))
+            elif origin is None:
                 call.temporary(model)
             else:
                 size = find_value(origin, call, scalars, &value)
@@ -128,6 +136,28 @@ cdef array_at(Call call, Py_ssize_t position, Py_ssize_t home):
     if result.array is not None:
         result = result.array
     return call.wrap(<Operand>call.memory.at(home), result)
+
+
+cdef refuse_checks_in_capture(Call call):
+    if call.device.is_capturing(call.stream):
+        raise ValueError(
+            f"stream {call.stream:#x} is capturing a CUDA graph, which cannot wait for indices to "
+            'be checked: use np.take with mode="clip" or mode="wrap"'
+        )
+
+
+cdef check_indices(Call call, tuple check):
+    position, length, axis = check
+    cdef Operand found = <Operand>call.memory.at(position)
+    cdef cnp.ndarray extremes = np.empty(2, found.dtype)
+    cdef void* to = cnp.PyArray_DATA(extremes)
+    if call.device is None:
+        memcpy(to, <void*>found.data, found.count_bytes())
+    else:
+        call.device.transfer(found.data, <uintptr_t>to, found.count_bytes(), call.stream)
+    for index in extremes.tolist():
+        if not -length <= index < length:
+            raise IndexError(f"index {index} is out of bounds for axis {axis} with size {length}")
 
 
 cdef add_temporary_holding(Call call, Operand model, bytes value):

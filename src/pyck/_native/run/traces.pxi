@@ -150,11 +150,11 @@ cdef class Trace:
     cdef readonly list captured
     cdef list scalars, numbers
     cdef object structure
-    cdef vector[int32_t] outs
+    cdef vector[int32_t] outs, assigned
     cdef bint has_captured
 
     def __init__(self, Program program not None, Graph graph not None, structure,
-                 list outs not None, list numbers not None, /):
+                 list outs not None, list numbers not None, list assigned not None, /):
         self.program = program
         self.scalars = graph.scalars
         self.captured = [each for each in graph.sources if (<Source>each).library is not None]
@@ -162,6 +162,7 @@ cdef class Trace:
         self.structure = structure
         self.numbers = numbers or None
         fill_int32(self.outs, outs)
+        fill_int32(self.assigned, assigned)
 
     cpdef list scalars_for(self, Signature signature):
         if self.numbers is None:
@@ -170,10 +171,30 @@ cdef class Trace:
 
     cpdef assemble(self, Signature signature, list results):
         cdef Py_ssize_t k
+        if self.structure is ...:
+            return None
         for k in range(len(results)):
             if results[k] is None:
                 results[k] = <object>signature.values.at(self.outs[k])
         return rebuild(self.structure, iter(results), MAX_TREE_DEPTH)
+
+
+cpdef write_arguments(Call call, positions):
+    cdef Py_ssize_t count = call.count, position, k
+    cdef Operand operand, other
+    for position in positions:
+        operand = <Operand>call.memory.at(position)
+        if operand.read_only:
+            raise ValueError(f"the function assigns to a read-only argument, {summary(operand)}")
+        for k in range(count):
+            other = <Operand>call.memory.at(k)
+            if k != position and other.device is operand.device and may_overlap(other, operand):
+                raise ValueError(
+                    f"the function assigns to an argument, {summary(operand)}, that may overlap "
+                    f"another of its arrays, {summary(other)}. pyck.jit cannot follow that: pass "
+                    "a copy of one."
+                )
+        call.write(operand.array, operand.library)
 
 
 cpdef run_trace(Cache traces, Signature signature):
@@ -188,6 +209,8 @@ cpdef run_trace(Cache traces, Signature signature):
     if trace.has_captured:
         for source in trace.captured:
             call.read(source.array, source.library)
+    if not trace.assigned.empty():
+        write_arguments(call, trace.assigned)
     if trace.program.launch(call, trace.scalars_for(signature)):
         if trace.structure is not None:
             return trace.assemble(signature, trace.program.results(call))

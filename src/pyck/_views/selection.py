@@ -1,0 +1,61 @@
+"""`view[mask]` under `pyck.jit`, for the uses that need no knowledge of how many items it has."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from pyck._ext import Node, ViewBase
+from pyck._graph.missing import missing
+
+_REDUCTIONS = (np.sum, np.prod, np.mean, np.var, np.std, np.any, np.all)
+
+
+class Selection(NDArrayOperatorsMixin):
+    """Holds a value for every item, of which only those where the mask is true count.
+
+    It can be reduced, or assigned back under the same mask, after arithmetic with numbers and with
+    other selections by that mask.
+    """
+
+    def __init__(self, values: Any, mask: Node) -> None:
+        self.values, self.mask = values, mask
+
+    def values_under(self, mask: Node) -> Any:
+        if mask is not self.mask:
+            raise missing("indexing by a mask")
+        return self.values
+
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any
+    ) -> "Selection":
+        (out,) = options.pop("out", (None,))
+        if method != "__call__" or options or not (out is None or out is self):
+            raise missing("indexing by a mask")
+        if any(not isinstance(each, Selection) and np.ndim(each) for each in inputs):
+            raise missing("indexing by a mask")
+        operands = (
+            each.values_under(self.mask) if isinstance(each, Selection) else each for each in inputs
+        )
+        if out is None:
+            return Selection(ufunc(*operands), self.mask)
+        ufunc(*operands, out=self.values)
+        return self
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> ViewBase:
+        if function not in _REDUCTIONS or len(args) > 1 or not kwargs.keys() <= {"dtype", "ddof"}:
+            raise missing("indexing by a mask")
+        result: ViewBase = function(self.values, where=type(self.values)(self.mask), **kwargs)
+        return result
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if (function := getattr(np, name, None)) not in _REDUCTIONS:
+            raise missing("indexing by a mask")
+        return lambda *args, **kwargs: function(self, *args, **kwargs)
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise missing("indexing by a mask")
+
+    __array__ = __len__ = __bool__ = __getitem__ = __setitem__ = _refuse
