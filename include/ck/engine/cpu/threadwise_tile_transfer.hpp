@@ -142,6 +142,7 @@ struct ThreadwiseTileTransfer_Blocks {
     };
     if constexpr (ChunkBytes <= platform::kSimdLaneBytes) {
       if (IsSplat(moves)) return Splat(moves, src, dst, ahead);
+      if (moves.block_bytes == ChunkBytes) return CopyItems(moves, src, dst, ahead);
     }
     if (moves.block_bytes == ChunkBytes) {
       copy_all(Number<ChunkBytes>{});
@@ -157,6 +158,26 @@ struct ThreadwiseTileTransfer_Blocks {
     return moves.block_bytes == ChunkBytes && moves.block_stride.src == 0 &&
            moves.block_stride.dst == ChunkBytes &&
            moves.block_count * ChunkBytes >= platform::kSimdLaneBytes;
+  }
+
+  /// Each block is one load and one store, so the loop around them is unrolled.
+  static Prefetcher CopyItems(const TileMoves& moves, const char* src, char* dst,
+                              Prefetcher ahead) {
+    constexpr index_t kAtOnce = math::min(8, platform::kCacheLineBytes / ChunkBytes);
+    const index_t count = moves.block_count;
+    const OffsetPair first = moves.first_block, stride = moves.block_stride;
+    for (const OffsetPair step : moves.steps) {
+      long_index_t from = step.src + first.src, to = step.dst + first.dst;
+      const auto copy = [&](auto) {
+        platform::copy_bytes(dst + to, src + from, ChunkBytes);
+        from += stride.src, to += stride.dst;
+      };
+      index_t left = count;
+      for (; left >= kAtOnce; left -= kAtOnce, ahead.Advance()) static_for<0, kAtOnce, 1>{}(copy);
+      for (; left > 0; --left) copy(left);
+      if (count < kAtOnce) ahead.Advance();
+    }
+    return ahead;
   }
 
   static Prefetcher Splat(const TileMoves& moves, const char* src, char* dst, Prefetcher ahead) {
