@@ -1,15 +1,18 @@
 """`pyck.jit`."""
 
+import contextlib
 import functools
 import sys
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 from pyck import _ext
 from pyck._compile import traces
+from pyck._compile.evaluation import array_under
 from pyck._ext import Signature, run_traced
 from pyck._fusion import as_argument
+from pyck._graph import reindexing, watching
 from pyck._typing import Fused, Parameters, Result
 from pyck._views import assignment, sharing
 from pyck._views.view import View, Views, evaluate_nodes, returned_view
@@ -108,7 +111,8 @@ class Jitted:
         writes = assignment.writes.set([] if outer is None else outer)
         tracing = sharing.tracing.set(sharing.tracing.get() or _ext.next_epoch())
         try:
-            return self.__wrapped__(*args, **kwargs)
+            with _refusing_lost_changes(args, kwargs):
+                return self.__wrapped__(*args, **kwargs)
         finally:
             sharing.tracing.reset(tracing)
             assignment.writes.reset(writes)
@@ -130,18 +134,45 @@ class Jitted:
             (structure,) = _ext.with_leaves([returned], [None] * len(views))
             outs = outs_for(structure, out)
         # An argument that is returned is its own result.
-        assigned = {}
+        roots, assigned = [each._node for each in views], {}
         for leaf in changed:
             root = next(
                 (k for k, each in enumerate(views) if each is leaves[leaf] and outs[k] < 0),
-                len(views),
+                len(roots),
             )
-            if root == len(views):
-                views, outs = [*views, leaves[leaf]], [*outs, -1]
-            assigned[root] = leaf
-        return traces.Traced(
-            [each._node for each in views], structure, outs, first, assigned=assigned
+            box = sharing.changed_box(leaves[leaf])
+            roots[root : root + 1] = [reindexing.index(leaves[leaf]._node, box)]
+            outs[root : root + 1] = [-1]
+            assigned[root] = leaf, array_under(reindexing.index(before[leaf], box))[1]
+        return traces.Traced(roots, structure, outs, first, assigned=assigned)
+
+
+@contextlib.contextmanager
+def _refusing_lost_changes(*trees: Any) -> Iterator[None]:
+    """A function gets copies of its arguments' containers, and its arrays are read later."""
+
+    def contents() -> tuple[list[Any], list[Any]]:
+        leaves = [leaf for tree in trees for leaf in _ext.leaves_of(tree)]
+        return _ext.with_leaves(trees, map(id, leaves)), leaves  # The leaves keep their ids in use.
+
+    before = contents()
+    reads = [] if (callers := watching.reads.get()) is None else callers
+    token = watching.reads.set(reads)
+    try:
+        yield
+    finally:
+        watching.reads.reset(token)
+    if contents()[0] != before[0]:
+        sharing.refuse(
+            "a change to a list or a dict that is an argument",
+            "Return the new values, or assign to an array's items, as in d[name][...] = new.",
         )
+    for array, state in reads if callers is None else ():
+        if watching.state_of(array) != state:
+            sharing.refuse(
+                f"a change to an array of shape {tuple(array.shape)} after it has met a view",
+                "It is read only when the pass runs, so give the view a copy of it.",
+            )
 
 
 def outs_for(structure: Any, out: Any) -> list[int]:

@@ -250,3 +250,14 @@ def test_a_new_batch_size_reuses_the_source(device_backend):
 def test_bad_reductions_are_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(pyck.view(np.zeros((2, 3))))
+
+
+@pytest.mark.parametrize("shape", [(2, 17, 1024), (2, 17, 5000), (1, 64, 700)])
+def test_a_part_that_only_repeats_a_reduction_along_long_rows(best_backend, shape):
+    def centred(x):
+        y = np.pad(x, ((1, 0), (0, 0), (0, 0)), constant_values=2)
+        return y - y.sum(1, keepdims=True)
+
+    x = np.random.default_rng(0).integers(-9, 9, shape).astype("f8")
+    (result,) = reduced(best_backend, x, centred)
+    assert_same_bits(result, centred(x))

@@ -83,7 +83,8 @@ def centred(rng, p, v, x):
     first = f"({v} - {v}.{rng.choice(['max', 'min', 'sum'])}({axes}, keepdims=True))"
     axes = rng.choice([axes, axes, _axes(rng, x)])
     second = f"abs({first}).{rng.choice(['max', 'sum'])}({axes}, keepdims=True)"
-    return rng.choice([first, f"{first} + {second}"])
+    spread = f"np.broadcast_to({v}.max({axes}, keepdims=True), {x.shape})"
+    return rng.choice([first, first, f"{first} + {second}", f"{first} + {second}", spread])
 
 
 def in_blocks(rng, p, v, x):
@@ -137,15 +138,16 @@ def gathered(rng, p, v, x):
 
 def moved(rng, p, v, x):
     order = rng.sample(range(x.ndim), x.ndim)
+    widths = [rng.choice([(0, 0), (0, 0), (1, 0), (0, n)]) for n in x.shape]
     return rng.choice(
         [
             f"{v}.transpose({order})", f"{v}.transpose({order})", f"{v}[{_slices(rng, x)}]",
             f"{v}[{_slices(rng, x)}]", f"{v}.ravel()", f"{v}.reshape({x.shape[::-1]})",
             f"np.pad({v}, (1, 2))", f"np.pad({v}, (3, 1), 'symmetric')",
-            f"np.roll({v}, 3, {_axis(rng, x)})",
+            f"np.pad({v}, {widths})", f"np.roll({v}, 3, {_axis(rng, x)})",
             f"np.tile({v}, 2)", f"{v}.repeat(2, {_axis(rng, x)})",
             f"np.diff({v}, axis={_axis(rng, x)})",
-            f"{v}.copy()", f"np.zeros_like({v})", f"np.tril({v})",
+            f"{v}.copy()", f"np.zeros_like({v})", f"np.tril({v})" if x.ndim > 1 else v,
         ]
     )  # fmt: skip
 
@@ -265,7 +267,7 @@ class ArrayProgram:
         try:
             pyck.jit(self.function)(*(x.array for x in inputs), out=[out.array for out in outs])
         except TypeError as error:
-            if "complex" not in str(error) and "may share its elements" not in str(error):
+            if "complex" not in str(error) and "may share their elements" not in str(error):
                 raise AssertionError(str(self)) from error
             return False
         except Exception as error:

@@ -1,5 +1,8 @@
 """Under jit, an assignment changes what it would in NumPy, or raises with nothing written."""
 
+import ctypes
+import mmap
+
 import numpy as np
 import pytest
 
@@ -51,6 +54,11 @@ x.fill(2); np.nan_to_num(g, copy=False)
 a, b = np.split(x, 2, 1); a[...], b[...] = b.copy(), a.copy()
 for k in range(4): x[k] = x[k - 1] + g[k]
 for row in x: row -= row.min()
+x[x > 0] = g[x > 0] + x[x > 0]
+row = x[np.array(1)]; row += 1; x[np.array(2)] = row; x[np.array(3)] += 1; return row
+x -= x[g.sum(1).argmax()]
+x[1, 2:4] = 7; x[2, ::-2][:2] = x[1, 2:4]; x[3:3] = 0; return x, x[1:3] * 1
+b = np.ones(6); x[0] = b.copy(); b *= 2; x[1] = b
 """
 
 REFUSED = [
@@ -65,9 +73,15 @@ REFUSED = [
     ("y = x.astype('u1'); y[0] = 300", OverflowError, "300"),
     ("np.broadcast_to(x, (2, 4, 6))[0] = 1", ValueError, "read-only"),
     ("y = x * 1j; y.real[...] = 0", TypeError, r"\.real"),
-    ("x.view('i4')[0] = 1", TypeError, "may share its elements"),
-    ("d = x.diagonal(); x += 1; return d * 1", TypeError, "may share its elements"),
-    ("y = x.T * 2; y.reshape(-1)[0] = 1; return y", TypeError, "may share its elements"),
+    ("x.view('i4')[0] = 1", TypeError, "may share their elements"),
+    ("d = x.diagonal(); x += 1; return d * 1", TypeError, "may share their elements"),
+    ("y = x.T * 2; y.reshape(-1)[0] = 1; return y", TypeError, "may share their elements"),
+    ("row = x[x.sum(1).argmax()]; row *= 0", TypeError, "may share their elements"),
+    ("row = x[g[:, 0].argmax()]; x[0] = 7; return row", TypeError, "may share their elements"),
+    ("x[x > 0] = g[x > 1]", TypeError, "indexing by a mask"),
+    ("b = np.ones(6); x[0] = b; b *= 2; x[1] = b", TypeError, r"shape \(6,\) after it has met"),
+    ("i = np.arange(2); y = x[i]; i[:] = 1, 0; return y", TypeError, "after it has met"),
+    ("b = np.ones((2**20, 6)); y = x[0] + b; b += 1; return y", TypeError, "after it has met"),
     ("y = np.zeros((4, 6)); y += x", TypeError, "np.zeros_like"),
     ("y = np.zeros((4, 6)); y[0] = x[0]", TypeError, "np.zeros_like"),
     ("pyck.view(np.zeros(6))[...] = x[0]", TypeError, "not one of its arguments"),
@@ -89,8 +103,8 @@ def arrays():
 def test_an_assignment_means_what_it_does_in_numpy(best_native_backend, body):
     function, expected = function_of(body), arrays()
     given, jitted = [place(best_native_backend, each) for each in arrays()], pyck.jit(function)
-    if best_native_backend.is_device and "arange" in body:
-        pytest.skip("the mask is on the host")
+    if best_native_backend.is_device and ("arange" in body or "ones" in body):
+        pytest.skip("it has an array on the host")
     for _ in range(2):  # The second call runs no Python.
         results, wanted = jitted(*given), function(*expected)
         assert (results is None) == (wanted is None)
@@ -106,6 +120,38 @@ def test_what_cannot_be_followed_raises_and_writes_nothing(body, error, message)
     with pytest.raises(error, match=message):
         pyck.jit(function_of(f"g += 1; {body}"))(*given)
     assert_same_bits(np.stack(given), np.stack(arrays()))
+
+
+@pytest.mark.parametrize(
+    "body", ["x['w'] = x['w'] + 1", "x['t'] += 1", "x['new'] = 1", "g.append(1)", "g.reverse()"]
+)
+def test_a_change_to_an_arguments_container_is_refused(body):
+    state = {"w": np.zeros(3), "t": 0}
+    with pytest.raises(TypeError, match="a list or a dict"):
+        pyck.jit(function_of(f"x['w'] += 1; {body}"))(state, arrays())
+    assert not state["w"].any()
+
+
+def test_a_change_to_a_tensor_that_has_met_a_view_is_refused():
+    torch = pytest.importorskip("torch")
+
+    def twice(x):
+        b = torch.ones(3)
+        y = x + b
+        b *= 2
+        return y + b
+
+    with pytest.raises(TypeError, match="after it has met"):
+        pyck.jit(twice)(torch.ones(3))
+
+
+def test_only_the_box_around_the_assigned_items_is_written():
+    page = mmap.PAGESIZE
+    x = np.frombuffer(mmap.mmap(-1, 3 * page), np.uint8).reshape(3, page)
+    for row in (0, 2):
+        assert not ctypes.CDLL(None).mprotect(x[row].ctypes, page, mmap.PROT_READ)
+    pyck.jit(function_of("x[1, 5:] = g; x[1, :2] += 1"))(x, 7)
+    assert x[1, :7].tolist() == [1, 1, 0, 0, 0, 7, 7]
 
 
 def test_an_argument_that_is_returned_is_the_callers_own():

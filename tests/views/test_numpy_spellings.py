@@ -46,6 +46,7 @@ x[x[0, 0].argmin() % 4]
 np.take_along_axis(x, x.argmin(1, keepdims=True), 1); np.take_along_axis(x, np.array([3, 2]), None)
 x.sum(where=x > 3); x.sum(1, initial=5); x.max(0, initial=8); x.min(2, where=x > 4, initial=99)
 x[:0].max(0, initial=3)
+np.nanmax(np.where(x > 5, np.nan, x), 1, where=x > 2, initial=1); np.nanmin(x, 0, initial=2)
 x.sum(()); x[0, 0, 0].sum(); x.all(1, where=x != 4); np.ptp(x, 1); x.argmax(keepdims=True)
 np.count_nonzero(x, (0, 1))
 np.add.reduce(x); np.maximum.reduce(x, (0, 1), keepdims=True); np.logical_or.reduce(x > 8, None)

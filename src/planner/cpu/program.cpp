@@ -263,7 +263,12 @@ class ProgramBuilder {
 
   bool works_in_place(int v) const {
     const Value& access = pass_.values[v];
-    return is_dense(access, in_rows_ ? 1 : tile_.size()) &&
+    // A store takes its whole tile from the slot at once, so that cannot point at one row at a
+    // time.
+    const bool is_stored = std::ranges::any_of(pass_.values, [&](const Value& other) {
+      return other.kind == Kind::Store && other.operands[0] == v;
+    });
+    return is_dense(access, in_rows_ && !is_stored ? 1 : tile_.size()) &&
            fused::alignment_of(access, placements_) >= access.bytes() &&
            (steps_.links.empty() || count_of(tile_) >= ck::kMaxChunkItems) && is_safe_in_place(v);
   }

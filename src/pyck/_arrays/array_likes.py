@@ -69,7 +69,8 @@ def require_plain(value: Any) -> None:
     if is_dask(value):
         raise TypeError(
             f"this would compute a whole Dask array, of shape {value.shape}. pyck.permute, copy, "
-            "rearrange and elementwise take one as an input; for the rest, use map_blocks."
+            "rearrange, repeat, reduce and elementwise take one as an input; for the rest, use "
+            "map_blocks."
         )
     if isinstance(value, np.ndarray):
         plain = kind.__array_ufunc__ is np.ndarray.__array_ufunc__

@@ -35,8 +35,8 @@ class Traced(NamedTuple):
     fortran: bool = False
     # If any, the leaf that each scalar is to be taken from at each call.
     numbers: Sequence[int] = ()
-    # For a root that is the new value of an argument, that argument's leaf.
-    assigned: Mapping[int, int] = {}
+    # For a root that is the new value of part of an argument: its leaf, and the moves to the part.
+    assigned: Mapping[int, tuple[int, Chain]] = {}
 
 
 def new_cache() -> "Cache[Trace]":
@@ -114,11 +114,14 @@ def _record(signature: Signature, call: Call, chains: dict[int, Chain], traced: 
     if signature.size > signature.arguments:
         outs = [k + signature.arguments if k >= 0 else k for k in outs]
         destinations = tuple([_destination(signature, k, chains) for k in outs])
-    assigned = [signature.position_of(leaf) or 0 for leaf in traced.assigned.values()]
+    assigned = [signature.position_of(leaf) or 0 for leaf, _ in traced.assigned.values()]
     if assigned:
-        places = {root: (call.count + k, ()) for k, root in enumerate(traced.assigned)}
+        places = {
+            root: (call.count + k, chain)
+            for k, (root, (_, chain)) in enumerate(traced.assigned.items())
+        }
         destinations = tuple([places.get(root, each) for root, each in enumerate(destinations)])
-        outs = [traced.assigned.get(root, leaf) for root, leaf in enumerate(outs)]
+        outs = [traced.assigned.get(root, (leaf,))[0] for root, leaf in enumerate(outs)]
         _ext.write_arguments(call, assigned)
     if call.device is not None:
         anchors = [each for each in call.operands if each.is_anchored and not each.is_out]

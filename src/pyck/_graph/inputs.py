@@ -6,12 +6,15 @@ from pyck import _ext
 from pyck._arrays.dtypes import as_numpy_dtype
 from pyck._arrays.libraries import library_of
 from pyck._ext import ADAPTERS, Node, Source
+from pyck._graph import watching
 from pyck._graph.node_types import node_type_of, step_of
 from pyck._runtime.caches import remember
 
 
 def read_array(array: Any) -> Node:
     source = Source(array, ADAPTERS.get(type(array)) or library_of(array))
+    if (reads := watching.reads.get()) is not None:
+        reads.append((array, watching.state_of(array)))
     return _ext.input_node(source) or read_source(source)
 
 

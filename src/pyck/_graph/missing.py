@@ -27,7 +27,7 @@ _INSTEAD = {
 }
 _OTHERWISE = (
     "compose it of operators, np.where, NumPy's other ufuncs and pyck.ops, which keeps one pass; "
-    "or evaluate the view first, which ends the pass there"
+    "or evaluate the view first (under pyck.jit, by returning it), which ends the pass there"
 )
 
 

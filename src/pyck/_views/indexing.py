@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from pyck._ext import Node, ViewBase
 from pyck._graph import arithmetic, constants, gathers, reindexing
 from pyck._graph.arithmetic import Value
@@ -17,10 +19,24 @@ def get(view: ViewBase, key: Any) -> Any:
         if sharing.tracing.get() and isinstance(key, ViewBase) and _is_mask_of(key._node, node):
             return Selection(type(view)(node), key._node)
         nodes = [indices_of(each, node) if _is_array(each) else each for each in items]
-        return type(view)(gathers.index(node, nodes))
+        node = gathers.index(node, nodes)
+        if node.type.shape and all(map(_is_computed_number, filter(_is_array, items))):
+            return sharing.perhaps_sharing(view, node)
+        return type(view)(node)
     node = reindexing.index(node, key)
-    is_scalar = not node.type.shape and not _has_ellipsis(items)  # Which NumPy copies.
-    return type(view)(node, None if is_scalar else view)
+    # NumPy copies a single item, and whatever an array picks, even one with no axes.
+    is_copy = not (node.type.shape or _has_ellipsis(items)) or np.ndarray in map(type, items)
+    return type(view)(node, None if is_copy else view)
+
+
+def _is_computed_number(item: Any) -> bool:
+    """NumPy would have a scalar for it, which indexes as an integer does."""
+    return isinstance(item, ViewBase) and not item._node.type.shape and not item._is_array
+
+
+def _part(view: ViewBase, items: tuple[Any, ...]) -> ViewBase:
+    """What an assignment at a basic index writes to."""
+    return type(view)(reindexing.index(view._node, items), view)
 
 
 def _is_mask_of(mask: Node, node: Node) -> bool:
@@ -36,7 +52,7 @@ def assign(view: ViewBase, key: Any, value: Any) -> None:
     items = key if isinstance(key, tuple) else (key,)
     if any(map(_is_array, items)):
         return _assign_where(view, items, value)
-    target = get(view, items if _has_ellipsis(items) else (*items, ...))
+    target = _part(view, items)
     # `v[key] += 1` ends by assigning to the elements what they have just been given.
     if not (isinstance(value, ViewBase) and sharing.are_the_same(target, value)):
         sharing.assign(target, _assigned(value, target._node))
@@ -54,7 +70,7 @@ def _assign_where(view: ViewBase, items: tuple[Any, ...], value: Any) -> None:
         raise missing("assignment at indices")
     rank = len(mask.type.shape)
     whole = (*before, *(slice(None),) * rank, *after)
-    target = get(view, whole if _has_ellipsis(whole) else (*whole, ...))
+    target = _part(view, whole)
     old, shape = target._node, target._node.type.shape
     end = len(shape) - len(after) if _has_ellipsis(before) else place + rank
     if shape[end - rank : end] != mask.type.shape:

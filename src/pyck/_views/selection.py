@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from pyck._ext import Node, ViewBase
+from pyck._ext import Graph, Node, ViewBase
 from pyck._graph.missing import missing
 
 _REDUCTIONS = (np.sum, np.prod, np.mean, np.var, np.std, np.any, np.all)
@@ -22,7 +22,7 @@ class Selection(NDArrayOperatorsMixin):
         self.values, self.mask = values, mask
 
     def values_under(self, mask: Node) -> Any:
-        if mask is not self.mask:
+        if not _are_alike(mask, self.mask):
             raise missing("indexing by a mask")
         return self.values
 
@@ -59,3 +59,14 @@ class Selection(NDArrayOperatorsMixin):
         raise missing("indexing by a mask")
 
     __array__ = __len__ = __bool__ = __getitem__ = __setitem__ = _refuse
+
+
+def _are_alike(*roots: Node) -> bool:
+    """Whether they take the same steps from the same arrays and numbers."""
+    numbers: dict[Node, int] = {}
+    forms: dict[Any, int] = {}
+    for node in Graph(list(roots)).nodes:
+        operands = tuple(numbers[each] for each in node.operands)
+        form = (node.step, node.value, operands) if operands or node.value is not None else node
+        numbers[node] = forms.setdefault(form, len(forms))
+    return len({numbers[root] for root in roots}) == 1

@@ -32,6 +32,8 @@ class Memory:
     is_argument: bool = False
     # The bases of which it is unknown whether they share it, itself included.
     perhaps_shared: list[ViewBase] = field(default_factory=list)
+    # For each assignment, a range of positions on each axis that holds those which it changed.
+    assigned: list[Sequence[range]] = field(default_factory=list)
 
 
 def mark_arguments(leaves: list[Any]) -> dict[int, Node]:
@@ -173,28 +175,41 @@ def assign(target: ViewBase, value: Value) -> None:
             refuse_foreign(each._node.type.shape)
     new = constants.spread(value, old, old.type.shape, old.type.dtype)
     moves = target._moves
+    picks = None
     while moves:
-        new = _below(moves, new)
+        new, picks = _below(moves, new)
     base._assign(new)
+    _memory_of(base).assigned.append(picks or list(map(range, new.type.shape)))
     for other in group:
         if other is not base:
             _spoil(other)
+
+
+def changed_box(base: ViewBase) -> tuple[Any, ...]:
+    """A basic index that takes in all the items that were assigned to."""
+    axes = zip(*filter(all, _memory_of(base).assigned), strict=True)
+    ends = [[end for pick in picks for end in (pick[0], pick[-1])] for picks in axes]
+    return (*(slice(min(each), max(each) + 1) for each in ends), ...)
 
 
 def _spoil(base: ViewBase) -> None:
     def on_use() -> NoReturn:
         base._on_use = on_use
         refuse(
-            "the use of an array after an assignment to a reshape, a diagonal or a view of another "
-            "dtype that may share its elements",
+            "an assignment to one of two arrays that may share their elements, while the other is "
+            "used later or is an argument. One is a reshape, a diagonal, a view of another dtype, "
+            "or v[i] for a computed i",
             "Use .copy() where they should be apart, and otherwise assign to the array itself.",
         )
 
     base._on_use = on_use
 
 
-def _below(moves: list[Node], new: Node) -> Node:
-    """Drops the last moves, and gives the node below them once their items are `new`."""
+def _below(moves: list[Node], new: Node) -> tuple[Node, list[range] | None]:
+    """Drops the last moves, and gives the node below them once their items are `new`.
+
+    With it come the positions of those items on each axis, or None if they are all of them.
+    """
     move = moves.pop()
     if move.step.kind != "reindex":
         refuse(
@@ -211,11 +226,10 @@ def _below(moves: list[Node], new: Node) -> Node:
             "broadcast or windows do: it is read-only"
         )
     if kinds & {"merge", "unmerge"}:
-        return reindexing.reshape(new, old.type.shape)
+        return reindexing.reshape(new, old.type.shape), None
     if kinds <= {"pass_through"}:
-        return reindexing.permute(
-            new, [link.upper[0] for link in sorted(stage, key=lambda link: link.lower)]
-        )
+        axes = [link.upper[0] for link in sorted(stage, key=lambda link: link.lower)]
+        return reindexing.permute(new, axes), None
     if any(step < 0 for _, step in steps.values()):
         move = moves.pop()  # A backward step starts from a slice of one element.
         stage, old = move.step.detail, move.operands[0]
@@ -226,4 +240,4 @@ def _below(moves: list[Node], new: Node) -> Node:
         picks.update({axis: range(begin, begin + count * step, step) for axis in lower})
     ordered = [picks[axis] for axis in sorted(picks)]
     new = reindexing.reshape(new, list(map(len, ordered)))
-    return joins.replaced(casts.astype(old, old.type.dtype), ordered, new)
+    return joins.replaced(casts.astype(old, old.type.dtype), ordered, new), ordered

@@ -303,8 +303,9 @@ class View(ViewBase):
         if sharing.tracing.get():
             sharing.refuse(
                 f"the use of the values of a view of shape {self.shape}, which has none yet",
-                "Leave out np.asarray and np.array. For table[v] write pyck.view(table)[v], and "
-                "make an array that is assigned to with np.zeros_like(v, shape=...).",
+                "Leave out np.asarray and np.array, and use np.stack on a list of views. For "
+                "table[v] write pyck.view(table)[v], and make an array that is assigned to with "
+                "np.zeros_like(v, shape=...).",
             )
         if (device := self._node.first.seen.device) is not None:
             raise TypeError(

@@ -118,7 +118,7 @@ cdef int recount(Node node) except -1:
 cdef past_limit(str what, int limit):
     return ValueError(
         f"the expression is past the limit of {limit} {what}. "
-        "Evaluate a part of it, and go on from the result."
+        "Evaluate a part of it (under pyck.jit, by returning it), and go on from the result."
     )
 
 

@@ -83,7 +83,9 @@ def _fold(ufunc: np.ufunc, skips_nan: bool = False) -> Callable[..., View]:
     return fold
 
 
-def _extreme(ufunc: np.ufunc) -> Callable[..., View]:
+def _extreme(ufunc: np.ufunc, skipping_nan: np.ufunc | None = None) -> Callable[..., View]:
+    find = reductions.extreme if skipping_nan is None else reductions.extreme_of_numbers
+
     def extreme(
         a: Any, axis: Any = None, keepdims: Any = False, *, initial: Any = None, where: Any = True
     ) -> View:
@@ -92,27 +94,21 @@ def _extreme(ufunc: np.ufunc) -> Callable[..., View]:
 
         def reduce(x: Node, axes: Axes) -> Node:
             if initial is None:
-                return reductions.extreme(ufunc, x, axes)
+                return find(ufunc, x, axes)
             shape = tuple(1 if k in axes else n for k, n in enumerate(x.type.shape))
             start = constants.spread(value_of(initial), x, shape, x.type.dtype)
             if reductions.count_of(x, axes) == 0:
                 return start
-            return RULES[ufunc](
-                start,
-                reductions.extreme(
-                    ufunc, _masked(x, _mask(x, where, False), value_of(initial)), axes
-                ),
-            )
+            masked = _masked(x, _mask(x, where, False), value_of(initial))
+            return RULES[skipping_nan or ufunc](start, find(ufunc, masked, axes))
 
         return _over(a, axis, keepdims, reduce)
 
     return extreme
 
 
-def _plain(reduce: Callable[..., Node], *first: Any) -> Callable[..., View]:
-    return lambda a, axis=None, keepdims=False: _over(
-        a, axis, keepdims, functools.partial(reduce, *first)
-    )
+def _count_nonzero(a: Any, axis: Any = None, keepdims: Any = False) -> View:
+    return _over(a, axis, keepdims, reductions.count_true)
 
 
 def _position(ufunc: np.ufunc) -> Callable[..., View]:
@@ -235,15 +231,15 @@ _RULES: dict[Any, Callable[..., Any]] = {
     np.argmax: _position(np.maximum),
     np.argmin: _position(np.minimum),
     np.average: _average,
-    np.count_nonzero: _plain(reductions.count_true),
+    np.count_nonzero: _count_nonzero,
     np.linalg.norm: _norm,
     np.linalg.vector_norm: _vector_norm,
     **dict.fromkeys((np.max, np.amax), _extreme(np.maximum)),
     **dict.fromkeys((np.min, np.amin), _extreme(np.minimum)),
     np.mean: _mean(skips_nan=False),
-    np.nanmax: _plain(reductions.extreme_of_numbers, np.maximum),
+    np.nanmax: _extreme(np.maximum, skipping_nan=np.fmax),
     np.nanmean: _mean(skips_nan=True),
-    np.nanmin: _plain(reductions.extreme_of_numbers, np.minimum),
+    np.nanmin: _extreme(np.minimum, skipping_nan=np.fmin),
     np.nanprod: _fold(np.multiply, skips_nan=True),
     np.nanstd: _spread(skips_nan=True, is_root=True),
     np.nansum: _fold(np.add, skips_nan=True),
