@@ -1,10 +1,13 @@
 """Faults that the fuzzers found. Those of single fields are with their protocol's tests."""
 
+import random
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import pyck
+from fuzzers.shared import any_cpu
 from support.backends import assert_same_bits
 from support.protocols import DLPackProducer, InterfaceProducer
 
@@ -58,3 +61,16 @@ def test_the_gpus_tiles_are_planned_for_indices_near_63_bits(device_backend):
     row = pyck.view(pyck.to_device(np.arange(6, dtype=np.int8)))
     repeated = row.broadcast_to((2**56, 6)).reshape(-1)[1 :: 6 * 2**53 + 1]
     assert pyck.to_numpy((repeated + 1).evaluate()).tolist() == [2, 3, 4, 5, 6, 1, 2, 3]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_reduction_that_is_streamed_as_it_is_has_room_before_it(seed):
+    def centred_and_summed(x):
+        y = np.pad(x, (1, 2))
+        return y - y.min(-1, keepdims=True), np.pad(np.zeros_like(x), (1, 2)).sum(0)
+
+    x = np.random.default_rng(seed).integers(0, 99, (200, 51, 52), np.int32)
+    with any_cpu(random.Random(seed)):
+        results = pyck.jit(centred_and_summed)(x)
+    for result, expected in zip(results, centred_and_summed(x), strict=True):
+        assert_same_bits(result, expected)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -241,17 +242,21 @@ class ProgramBuilder {
            is_worth_streaming(pass_.count() * value.bytes(), machine_);
   }
 
-  /// The runs in which a store is to be streamed from its slot, if any.
-  ck::StagedRuns plan_runs(const Value& store) const {
+  /// If an access is to be streamed from its slot in runs, how many axes of a tile each run spans.
+  std::optional<std::size_t> find_run_axes(const Value& access) const {
+    if (!is_large_output(access)) return {};
     std::size_t inner = 0;
-    int64_t bytes = store.bytes();
-    for (; inner < tile_.size() && is_dense(store, inner + 1); ++inner) bytes *= tile_[inner];
-    if (bytes < kLine ||
-        bytes >= (placements_[store.slot].is_new ? kLongNewRunBytes : kLongRunBytes))
-      return {};
+    int64_t bytes = access.bytes();
+    for (; inner < tile_.size() && is_dense(access, inner + 1); ++inner) bytes *= tile_[inner];
+    const int64_t long_run = placements_[access.slot].is_new ? kLongNewRunBytes : kLongRunBytes;
+    return kLine <= bytes && bytes < long_run ? std::optional(inner) : std::nullopt;
+  }
+
+  ck::StagedRuns plan_runs(const Value& store, std::size_t inner) const {
     const Axes all = against_dense(store, tile_).axes;
-    return {tables_.keep(offsets_of({all.begin() + inner, all.end()}, &Axis::src)),
-            static_cast<ck::index_t>(bytes), static_cast<ck::index_t>(bytes)};
+    const auto bytes = static_cast<ck::index_t>(
+        count_of(Extents(tile_.begin(), tile_.begin() + inner)) * store.bytes());
+    return {tables_.keep(offsets_of({all.begin() + inner, all.end()}, &Axis::src)), bytes, bytes};
   }
 
   /// The ends of each row are stored in the ordinary way, which is slow beside streaming stores.
@@ -263,20 +268,23 @@ class ProgramBuilder {
 
   bool works_in_place(int v) const {
     const Value& access = pass_.values[v];
-    // A store takes its whole tile from the slot at once, so that cannot point at one row at a
-    // time.
-    const bool is_stored = std::ranges::any_of(pass_.values, [&](const Value& other) {
-      return other.kind == Kind::Store && other.operands[0] == v;
-    });
-    return is_dense(access, in_rows_ && !is_stored ? 1 : tile_.size()) &&
+    // A store takes a whole tile from its slot, and if it streams runs, also the line before.
+    const auto needs_a_copy = [&](const Value& store) {
+      return store.kind == Kind::Store && store.operands[0] == v &&
+             (!is_dense(access, tile_.size()) || find_run_axes(store));
+    };
+    return is_dense(access, in_rows_ ? 1 : tile_.size()) &&
+           std::ranges::none_of(pass_.values, needs_a_copy) &&
            fused::alignment_of(access, placements_) >= access.bytes() &&
            (steps_.links.empty() || count_of(tile_) >= ck::kMaxChunkItems) && is_safe_in_place(v);
   }
 
   void plan_transfer(int v, ck::BlockPort& port) const {
     const Value& access = pass_.values[v];
-    if (is_large_output(access)) port.runs = plan_runs(access);
-    if (port.runs.starts.size > 0) return;
+    if (const auto inner = find_run_axes(access)) {
+      port.runs = plan_runs(access, *inner);
+      return;
+    }
 
     const Layout layout = against_dense(access, tile_);
     const bool is_one_item = !access.writes() && steps_.slots[v].span == ck::BlockSlot::Chunk;
