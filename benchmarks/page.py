@@ -91,7 +91,7 @@ def _markdown(table: Table) -> str:
 
 def _headline(by_device: dict[str, Results]) -> Table:
     table = [["Hardware", "", *_HEADLINES.values()]]
-    for results in by_device.values():
+    for results in (each for each in by_device.values() if each.cases):
         suites = [
             [row for row in results.cases if suite in (row["suite"], row["suite"].rstrip(digits))]
             for suite in _HEADLINES

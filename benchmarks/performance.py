@@ -41,9 +41,10 @@ def main() -> int:
             ]
         )
     if not status and not options.results:
-        kept = {device: Results.load(path) for device, path in _KEPT.items() if path.exists()}
+        folder = _KEPT["cpu"].parent
+        kept = {path.stem: Results.load(path) for path in sorted(folder.glob("*.json"))}
         if not kept:
-            parser.error(f"there are no results in {_KEPT['cpu'].parent}")
+            parser.error(f"there are no results in {folder}")
         page.render(_FOLDER.parent, kept)
     return status
 

@@ -1,6 +1,7 @@
 """Faults that the fuzzers found. Those of single fields are with their protocol's tests."""
 
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -64,12 +65,13 @@ def test_the_gpus_tiles_are_planned_for_indices_near_63_bits(device_backend):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_reduction_that_is_streamed_as_it_is_has_room_before_it(seed):
+def test_a_reduction_that_is_streamed_as_it_is_has_room_before_it(seed, request):
     def centred_and_summed(x):
         y = np.pad(x, (1, 2))
         return y - y.min(-1, keepdims=True), np.pad(np.zeros_like(x), (1, 2)).sum(0)
 
     x = np.random.default_rng(seed).integers(0, 99, (200, 51, 52), np.int32)
+    request.addfinalizer(partial(pyck.set_num_threads, pyck.get_num_threads()))
     with any_cpu(random.Random(seed)):
         results = pyck.jit(centred_and_summed)(x)
     for result, expected in zip(results, centred_and_summed(x), strict=True):
