@@ -12,6 +12,7 @@
 #include "ck/engine/operations/arithmetic.hpp"
 #include "ck/engine/operations/logic.hpp"
 #include "ck/platform/registers.hpp"
+#include "ck/platform/thread.hpp"
 #include "ck/utility/tuple_helper.hpp"
 
 namespace ck {
