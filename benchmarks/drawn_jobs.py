@@ -16,7 +16,7 @@ import pyck
 import spellings
 from fused_jobs import FusedJob, Input, as_ndarray, as_tensor, torch
 
-_LEAST_BYTES, _MOST_BYTES = 100e6, 400e6  # Read and written together.
+LEAST_BYTES, MOST_BYTES = 100e6, 400e6  # Read and written together.
 
 Formula = Callable[..., Any]  # It takes one of the classes of `spellings`, and then the inputs.
 Drawn = tuple[list[Input], Formula, str]
@@ -58,7 +58,10 @@ class Draw(random.Random):
 
 @dataclass(frozen=True)
 class DrawnJob(FusedJob):
-    """Every contender is checked against NumPy. On a GPU, eager torch stands for it."""
+    """Every contender is checked against NumPy. On a GPU, eager torch stands for it.
+
+    Without a `reference`, each must give eager torch's values exactly.
+    """
 
     reference: Callable[..., Any] | None = None
     # What loads its suite, and its place there.
@@ -83,11 +86,14 @@ class DrawnJob(FusedJob):
         )
 
     def expected(self, inputs: list[Any]) -> Any:
-        if inputs[0].is_cuda:  # NumPy would take most of the run's time.
+        # On a GPU, NumPy would take most of the run's time.
+        if inputs[0].is_cuda or self.reference is None:
             return self.torch(*inputs)
         return as_tensor(self.reference(*(spellings.widened(as_ndarray(x)) for x in inputs)))
 
     def _is_close(self, actual: Any, expected: Any, dtype: Any) -> bool:
+        if self.reference is None:
+            return torch.equal(actual, expected)
         # Terms of up to 16 may cancel, and numexpr's constants are float32.
         slack = 4 * max(self._precision, np.finfo("f4").eps) if self._precision else 0
         return torch.allclose(actual, expected, slack, 4 * slack + self.tolerance)
@@ -118,7 +124,7 @@ def draw_jobs(
     """`load` draws the same jobs in another process."""
     jobs = []
     for k, plan in enumerate(plans):
-        own_seed, wanted = rng.random(), scale * rng.uniform(_LEAST_BYTES, _MOST_BYTES)
+        own_seed, wanted = rng.random(), scale * rng.uniform(LEAST_BYTES, MOST_BYTES)
         items = wanted / 8
         for _ in range(2):  # A kind's bytes for each item are known only once it is drawn.
             draw = Draw(own_seed)

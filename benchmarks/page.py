@@ -15,6 +15,7 @@ from typing import Any
 from results import (
     FRESH,
     PYCK,
+    QUANTISING,
     Results,
     Row,
     Table,
@@ -139,6 +140,7 @@ _PARTS: dict[str, Callable[[str, Results], str]] = {
     "suites": _suites,
     "losses": _losses,
     "fused": lambda _, results: _markdown(case_table(results.suites().get("fused", []))),
+    QUANTISING: lambda _, results: _markdown(case_table(results.suites().get(QUANTISING, []))),
     "sizes": lambda _, results: _markdown(size_table(results)),
     "port": _port,
     "small": lambda _, results: _markdown(small_table(results)),

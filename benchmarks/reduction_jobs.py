@@ -1,15 +1,18 @@
-"""The `reductions` suite: jobs that reduce, join or gather, drawn from a seed.
+"""The `reductions` suite: jobs that reduce, join, gather or quantise, drawn from a seed.
 
-Each kind has a job with odd lengths, and one with multiples of 16.
+Each kind here has a job with odd lengths, and one with multiples of 16.
 """
 
 import math
 import random
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+import quantising_jobs
 from drawn_jobs import Draw, Drawn, DrawnJob, Plan, draw_jobs
 from fused_jobs import Input
+from results import QUANTISING
 
 SUITE = "reductions"
 
@@ -188,4 +191,8 @@ def load_suite(seed: int, scale: float = 1, suite: str = SUITE) -> list[DrawnJob
         for kind in _KINDS
         for is_odd in (False, True)
     ]
-    return draw_jobs(plans, random.Random(seed), scale, suite, partial(load_suite, seed, scale))
+    rng, load = random.Random(seed), partial(load_suite, seed, scale)
+    jobs = draw_jobs(plans, rng, scale, suite, load)
+    more = enumerate(quantising_jobs.draw_jobs(rng, scale), len(jobs))
+    apart = suite.replace(SUITE, QUANTISING)
+    return [*jobs, *(replace(job, suite=apart, drawn_by=(load, k)) for k, job in more)]

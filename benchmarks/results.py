@@ -14,6 +14,7 @@ from typing import Any
 
 COPY, PYCK = "copy", "pyck"
 FRESH = ", seed "  # Between the name of a drawn suite and a fresh seed.
+QUANTISING = "quantising"  # The part of the reductions suite that is reported by itself.
 
 # A little under 64 MiB and 4 KiB, since odd lengths miss the round sizes.
 PAST_THE_CACHE = 66_000_000

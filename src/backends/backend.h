@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 /* Raise it with any change to these tables, to an instance list or to an instance's argument. */
-#define PYCK_ABI_VERSION 7
+#define PYCK_ABI_VERSION 8
 
 typedef enum pyck_status {
   PYCK_OK = 0,

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "backends/operations.hpp"
+#include "ck/engine/operations/small_numbers.hpp"
 #include "ck/utility/bool8.hpp"
 #include "ck/utility/complex.hpp"
 #include "ck/utility/data_type.hpp"

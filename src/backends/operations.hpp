@@ -21,6 +21,10 @@ namespace pyck {
   X(Float8E5M2, "float8_e5m2", ck::f8_e5m2_t, 1, kNarrow)             \
   X(Float8E4M3FNUZ, "float8_e4m3fnuz", ck::f8_e4m3fnuz_t, 1, kNarrow) \
   X(Float8E5M2FNUZ, "float8_e5m2fnuz", ck::f8_e5m2fnuz_t, 1, kNarrow) \
+  X(Float8E8M0FNU, "float8_e8m0fnu", ck::f8_e8m0fnu_t, 1, kNarrow)    \
+  X(Float4E2M1FN, "float4_e2m1fn", ck::f4_e2m1fn_t, 1, kNarrow)       \
+  X(Int4, "int4", ck::i4_t, 1, kNarrow)                               \
+  X(UInt4, "uint4", ck::u4_t, 1, kNarrow)                             \
   X(Float16, "float16", ck::half_t, 2, kNarrow)                       \
   X(BFloat16, "bfloat16", ck::bhalf_t, 2, kNarrow)                    \
   X(Float32, "float32", float, 4, kFloat)                             \
@@ -28,7 +32,8 @@ namespace pyck {
   X(Complex64, "complex64", ck::complex64_t, 8, kComplex)             \
   X(Complex128, "complex128", ck::complex128_t, 16, kComplex)
 
-/// Sets of data types. Narrow floats are only stored and cast; arithmetic takes them as float32.
+/// Sets of data types. Narrow ones are only stored and cast; arithmetic takes such floats as
+/// float32.
 enum Kinds : unsigned {
   kBool = 1,
   kInteger = 2,
@@ -62,6 +67,8 @@ enum class Vectorises { Always, Never, InFloat32, UpTo8Bytes, IntegersUpTo4Bytes
   X(Cast, "astype", 1, kAny, Any, 1, Always)                                      \
   X(SaturatingCast, "astype_saturating", 1, kAny, Any, 1, Always)                 \
   X(Reinterpret, "view", 1, kAny, Any, 1, Always)                                 \
+  X(LowHalf, "low_half", 1, kInteger, Any, 1, Always)                             \
+  X(HighHalf, "high_half", 1, kInteger, Any, 1, Always)                           \
   X(ByteSwap, "byteswap", 1, kAny, Same, 1, Always)                               \
   X(Where, "where", 3, kAny, Same, 1, Always)                                     \
   X(Add, "add", 2, kBool | kNumber, Same, 1, Always)                              \
@@ -185,6 +192,8 @@ constexpr bool is_defined(Operation op, DataType operand, DataType result) {
     case Gives::Any:
       break;
   }
+  if (op == Operation::LowHalf || op == Operation::HighHalf)
+    return info(operand).bytes == 2 * info(result).bytes;
   return op != Operation::Reinterpret || info(operand).bytes == info(result).bytes;
 }
 

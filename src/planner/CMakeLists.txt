@@ -2,7 +2,7 @@ add_library(
   pyck_planner STATIC
   file_mappings.cpp layout.cpp overlap.cpp plan.cpp tile.cpp
   fused/expression.cpp fused/fused_plan.cpp fused/hazards.cpp fused/index_algebra.cpp
-  fused/joining.cpp fused/lowering.cpp fused/node_reader.cpp fused/pass.cpp
+  fused/joining.cpp fused/lowering.cpp fused/node_reader.cpp fused/pairs.cpp fused/pass.cpp
   fused/reductions.cpp fused/stages.cpp
   cpu/formulas.cpp cpu/fused_pass.cpp cpu/moves.cpp cpu/plan.cpp cpu/program.cpp cpu/schedule.cpp
   cpu/rows.cpp cpu/steps.cpp cpu/tables.cpp

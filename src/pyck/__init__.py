@@ -16,6 +16,7 @@ NumPy, torch, CuPy and JAX arrays go in, and the same kind comes out.
 
     permute, copy, rearrange, elementwise    one move or operation
     repeat, reduce                           as in einops
+    quantize, dequantize, Quantized          fp8, int8, MXFP8, MXFP4 and NVFP4
     jit, fuse                                a whole function in one pass
     view, View, evaluate                     the same, an expression at a time
     explain                                  what a call would do, and what would make it slow
@@ -35,6 +36,8 @@ from pyck._ext import __version__
 from pyck._fusion import evaluate, fuse, view
 from pyck._jit import jit
 from pyck._patterns import reduce, repeat
+from pyck._quantisation.quantized import Quantized
+from pyck._quantisation.verbs import dequantize, quantize
 from pyck._runtime import thread_limits as _thread_limits
 from pyck._runtime.on_import import on_import as _on_import
 from pyck._runtime.thread_count import get_num_threads, set_num_threads
@@ -44,10 +47,12 @@ from pyck._views.view import View
 
 __all__ = [
     "DeviceArray",
+    "Quantized",
     "View",
     "__version__",
     "available_backends",
     "copy",
+    "dequantize",
     "elementwise",
     "evaluate",
     "explain",
@@ -57,6 +62,7 @@ __all__ = [
     "jit",
     "ops",
     "permute",
+    "quantize",
     "rearrange",
     "reduce",
     "repeat",

@@ -18,7 +18,7 @@ from pyck._typing import OutT
 from pyck._views.operands import node_of, operand_of, values_of
 from pyck._views.view import View, evaluate_node
 
-_OPS = tuple(getattr(ops, name) for name in ops.__all__)
+_OPS = (ops.erf, ops.gelu, ops.relu, ops.rsqrt, ops.sigmoid, ops.silu)
 
 _traces = traces.new_cache()
 
@@ -89,8 +89,8 @@ def _applied(op: Any, inputs: Sequence[Any], out: Any, dtype: DType | None) -> N
 
     if not isinstance(op, Functor):
         raise TypeError(
-            "op must be a NumPy ufunc, a function of pyck.ops or an instance of a pyck.ck "
-            f"functor, not {op!r}"
+            "op must be a NumPy ufunc, a mathematical function of pyck.ops or an instance of a "
+            f"pyck.ck functor, not {op!r}"
         )
     _require_inputs(op, op._inputs, inputs)
     stored = dtype if out is None else node_of(out).type.dtype

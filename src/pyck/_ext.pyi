@@ -580,8 +580,18 @@ class Program:
         Returns None, with nothing written, if it does not accept the call or lacks a detour.
         """
 
+@disjoint_base
+class Bundle:
+    """A container of arrays under a hashable label, which is part of a signature."""
+
+    def __init__(self, label: object, arrays: tuple[Any, ...], /) -> None: ...
+    @property
+    def _label(self) -> Any: ...
+    @property
+    def _arrays(self) -> tuple[Any, ...]: ...
+
 def leaves_of(tree: object, /) -> list[Any]:
-    """What lies in its tuples, named tuples, lists, and dicts with strings or integers as keys."""
+    """What lies in its tuples, named tuples, lists, bundles, and dicts keyed by str or int."""
 
 def with_leaves(trees: Iterable[object], leaves: Iterable[object], /) -> list[Any]:
     """The same containers around other leaves."""

@@ -7,7 +7,7 @@ from typing import Any, overload
 from pyck import _ext
 from pyck._arrays.array_likes import is_array, warn_of_whole_read
 from pyck._compile.arguments import stands_for_array
-from pyck._ext import ADAPTERS, Node, Source
+from pyck._ext import ADAPTERS, Bundle, Node, Source
 from pyck._typing import Fused, Parameters, Result
 from pyck._views import assignment, ck_descriptors, sharing
 from pyck._views.operands import node_of, operand_of
@@ -51,9 +51,9 @@ def fuse(function: Callable[Parameters, Result]) -> Fused[Parameters, Result]: .
 def fuse(function: Callable[..., Any]) -> Any:
     """A decorator: calls `function` with its arrays as views, and evaluates what it returns.
 
-    The function returns a view, or a tuple or list of views. The decorated function also takes
-    `out=` and `stream=`, as `evaluate` does. If another fused function calls it on views, without
-    those two, it returns its views, which so join that function's pass.
+    The function returns a view, a tuple or list of views, or a `Quantized`. The decorated function
+    also takes `out=` and `stream=`, as `evaluate` does. If another fused function calls it on
+    views, without those two, it returns its views, which so join that function's pass.
     """
     if not callable(function):
         raise TypeError(f"fuse takes a function, not {function!r}")
@@ -83,7 +83,7 @@ def _call_fused(
         del arguments[len(args) :]
     outer = assignment.writes.get()
     is_nested = (
-        outer is not None and View in map(type, values) and assignment.joins_caller(out, stream)
+        outer is not None and any(map(_is_lazy, values)) and assignment.joins_caller(out, stream)
     )
     writes = [] if outer is None else outer
     token = assignment.writes.set(writes)
@@ -98,6 +98,13 @@ def _call_fused(
         assignment.writes.reset(token)
         if tracing is not None:
             sharing.tracing.reset(tracing)
+    if isinstance(returned, Bundle):
+        if is_nested:
+            return returned
+        if writes:
+            assignment.check_reads([node_of(each) for each in returned._arrays], writes)
+        arrays = evaluate(*returned._arrays, out=_arrays_like(returned, out), stream=stream)
+        return _ext.with_leaves([returned], arrays)[0]
     is_several = isinstance(returned, (tuple, list))
     if is_nested:
         views = [
@@ -118,11 +125,25 @@ def _call_fused(
 
 
 def as_argument(value: Any) -> Any:
-    """A view, if the value stands for an array."""
+    """A view, if the value stands for an array; or a bundle of them."""
+    if isinstance(value, Bundle):
+        return _ext.with_leaves([value], map(as_argument, value._arrays))[0]
     if not stands_for_array(value):
         return value
     warn_of_whole_read(value, stacklevel=5)
     return View(operand_of(value), None, True)
+
+
+def _is_lazy(value: Any) -> bool:
+    return type(value) is View or (isinstance(value, Bundle) and View in map(type, value._arrays))
+
+
+def _arrays_like(returned: Bundle, out: Any) -> tuple[Any, ...] | None:
+    if out is None:
+        return None
+    if not isinstance(out, Bundle) or out._label != returned._label:
+        raise ValueError(f"the function returns {returned!r}, but out is {out!r}")
+    return out._arrays
 
 
 def _evaluate_all(

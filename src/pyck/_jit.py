@@ -10,7 +10,7 @@ from typing import Any, overload
 from pyck import _ext
 from pyck._compile import traces
 from pyck._compile.evaluation import array_under
-from pyck._ext import Signature, run_traced
+from pyck._ext import Bundle, Signature, run_traced
 from pyck._fusion import as_argument
 from pyck._graph import reindexing, watching
 from pyck._typing import Fused, Parameters, Result
@@ -30,9 +30,9 @@ def jit(function: Callable[..., Any]) -> Any:
     function reads from elsewhere is read when it is traced, except the items of an array that it
     combines with a view.
 
-    Arguments and results may be tuples, lists and dicts of arrays. The decorated function also
-    takes `out=`, in the same containers as the result, and `stream=`. Assignments mean what they do
-    in NumPy, and may change the arguments.
+    Arguments and results may be `Quantized`, and tuples, lists and dicts of arrays. The decorated
+    function also takes `out=`, in the same containers as the result, and `stream=`. Assignments
+    mean what they do in NumPy, and may change the arguments.
     """
     if not callable(function):
         raise TypeError(f"jit takes a function, not {function!r}")
@@ -124,9 +124,7 @@ class Jitted:
         before = sharing.mark_arguments(leaves)
         returned = self._on_views(leaves, args, kwargs)
         changed = [k for k, node in before.items() if leaves[k]._node is not node]
-        if (
-            type(returned) is View and out is None and not changed
-        ):  # The common case, in fewer steps.
+        if type(returned) is View and out is None and not changed:  # The common case.
             return traces.Traced([returned._node], None, [-1], first)
         views, structure, outs = [], ..., []
         if returned is not None or out is not None or not changed:
@@ -151,9 +149,10 @@ class Jitted:
 def _refusing_lost_changes(*trees: Any) -> Iterator[None]:
     """A function gets copies of its arguments' containers, and its arrays are read later."""
 
-    def contents() -> tuple[list[Any], list[Any]]:
+    def contents() -> tuple[str, list[Any]]:
+        """The leaves come too, which keeps their ids in use."""
         leaves = [leaf for tree in trees for leaf in _ext.leaves_of(tree)]
-        return _ext.with_leaves(trees, map(id, leaves)), leaves  # The leaves keep their ids in use.
+        return repr(_ext.with_leaves(trees, map(id, leaves))), leaves
 
     before = contents()
     reads = [] if (callers := watching.reads.get()) is None else callers
@@ -194,6 +193,10 @@ def _paired(structure: Any, numbered: Any) -> list[int]:
         return [-1] * len(_ext.leaves_of(structure))
     if structure is None and type(numbered) is int:
         return [numbered]
+    if isinstance(structure, Bundle) and isinstance(numbered, Bundle):
+        if structure._label != numbered._label:
+            raise LookupError
+        return _paired(structure._arrays, numbered._arrays)
     for kind in (Sequence, Mapping):
         if (
             isinstance(structure, kind)

@@ -4,9 +4,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pyck._arrays.dtypes import parse_dtype
 from pyck._ext import Node
 from pyck._graph import arithmetic, ufuncs
-from pyck._views import operands, view
+from pyck._views import nibbles, operands, view
 
 # A view gives a view, and an array gives an array of its library.
 Value = TypeVar("Value")
@@ -40,6 +41,16 @@ def erf(x: Value, /) -> Value:
 def rsqrt(x: Value, /) -> Value:
     """`1 / sqrt(x)`."""
     return _apply("rsqrt", x)
+
+
+def pack_nibbles(x: Value, /) -> Value:
+    """float4_e2m1fn, int4 or uint4 as uint8: two of the last axis to a byte, the first low."""
+    return _like(x, nibbles.pack(view.View(operands.operand_of(x)))._node)
+
+
+def unpack_nibbles(x: Value, /, dtype: Any) -> Value:
+    """The values of that dtype that `pack_nibbles` would turn into the bytes `x`."""
+    return _like(x, nibbles.unpack(view.View(operands.operand_of(x)), parse_dtype(dtype))._node)
 
 
 def _apply(operation: str, x: Value) -> Value:

@@ -118,7 +118,7 @@ def test_hptt_is_called_as_its_c_interface_asks(load, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize(("suite", "count"), [("expression_jobs", 34), ("reduction_jobs", 32)])
+@pytest.mark.parametrize(("suite", "count"), [("expression_jobs", 34), ("reduction_jobs", 55)])
 def test_each_drawn_job_agrees_with_numpy_in_pyck_and_in_torch(load, suite, count, seed):
     pytest.importorskip("torch")
     jobs = load(suite).load_suite(seed, 0.002)
@@ -128,4 +128,7 @@ def test_each_drawn_job_agrees_with_numpy_in_pyck_and_in_torch(load, suite, coun
         expected = job.expected(inputs)
         assert job.agree(job.pyck(*inputs), expected), job.name
         assert job.agree(job.torch(*inputs), expected), job.name
-        assert not job.agree(job.pyck(*inputs) * 2 + 1, expected), job.name
+        if isinstance(expected, tuple):
+            assert not job.agree(job.pyck(*(2 * x for x in inputs)), expected), job.name
+        else:
+            assert not job.agree(job.pyck(*inputs) * 2 + 1, expected), job.name

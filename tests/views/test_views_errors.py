@@ -41,7 +41,7 @@ MISTAKES = {
         ("v.astype('float7')", "float7"),
         ("v.astype('U3')", "U3"),
         ("v.astype(object)", "object"),
-        ("v.astype(ml_dtypes.int4)", "int4"),
+        ("v.astype(ml_dtypes.int2)", "int2"),
         ("text + 1", "U2"),
         ("np.where(text, 1, 2)", "U2"),
         ("v + 'a'", "U1"),

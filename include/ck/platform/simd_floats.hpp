@@ -41,6 +41,28 @@ Vector extreme_or_second(Vector a, Vector b) {
 #endif
 }
 
+/// The nearest whole numbers.
+template <typename Vector>
+Vector round_to_even(Vector x) {
+  [[maybe_unused]] constexpr int kToNearestQuietly = 8;
+#if defined(__AVX512BW__)
+  if constexpr (sizeof x[0] == 4) {
+    return _mm512_maskz_roundscale_ps(0xffff, x, kToNearestQuietly);
+  } else {
+    return _mm512_maskz_roundscale_pd(0xff, x, kToNearestQuietly);
+  }
+#elif defined(__SSE4_1__)
+  if constexpr (sizeof x[0] == 4) {
+    return CK_PAIRWISE(round, ps, x, kToNearestQuietly);
+  } else {
+    return CK_PAIRWISE(round, pd, x, kToNearestQuietly);
+  }
+#else
+  for (size_t k = 0; k < sizeof x / sizeof x[0]; ++k) x[k] = __builtin_rint(x[k]);
+  return x;
+#endif
+}
+
 /// Whether any item of an even number of vectors is NaN.
 template <typename Vector, index_t Count>
 bool has_nan(const Vector (&vectors)[Count]) {

@@ -75,6 +75,34 @@ inline simd_t<kSimdBytes> high_halves(simd_t<kSimdBytes, uint32_t> a,
 #endif
 }
 
+/// The items of four vectors in turn, each clamped to a signed byte.
+inline simd_t<kSimdBytes, int8_t> saturated_bytes(const simd_t<kSimdBytes, int32_t> (&words)[4]) {
+  using Bytes = simd_t<kSimdBytes, int8_t>;
+  // The instructions work within each lane, which leaves groups of four bytes out of order.
+#if defined(__AVX512BW__)
+  const __m512i lanes =
+      _mm512_packs_epi16(_mm512_packs_epi32(__m512i(words[0]), __m512i(words[1])),
+                         _mm512_packs_epi32(__m512i(words[2]), __m512i(words[3])));
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  return Bytes(_mm512_maskz_permutexvar_epi32(0xffff, order, lanes));
+#elif defined(__AVX2__)
+  const __m256i lanes =
+      _mm256_packs_epi16(_mm256_packs_epi32(__m256i(words[0]), __m256i(words[1])),
+                         _mm256_packs_epi32(__m256i(words[2]), __m256i(words[3])));
+  return Bytes(_mm256_permutevar8x32_epi32(lanes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+#elif defined(__SSE2__)
+  return Bytes(_mm_packs_epi16(_mm_packs_epi32(__m128i(words[0]), __m128i(words[1])),
+                               _mm_packs_epi32(__m128i(words[2]), __m128i(words[3]))));
+#else
+  Bytes bytes;
+  for (index_t k = 0; k < kSimdBytes; ++k) {
+    const int32_t word = words[k / 4][k % 4];
+    bytes[k] = word < -128 ? -128 : word > 127 ? 127 : word;
+  }
+  return bytes;
+#endif
+}
+
 /// The first byte of a comparison's whole vector that is set; or, if none is, its size.
 template <typename Mask>
 index_t first_set_byte(Mask mask) {

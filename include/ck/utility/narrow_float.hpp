@@ -62,6 +62,8 @@ struct NarrowFloat {
   static constexpr bool kHasInfinity = Kind == detail::NonFinite::Ieee;
   static constexpr bool kHasNegativeZero = Kind != detail::NonFinite::NegativeZero;
 
+  static constexpr index_t kMantissaBits = MantissaBits;
+  static constexpr index_t kBias = (1 << (ExponentBits - 1)) - kHasNegativeZero;
   static constexpr Bits kSignBit = 1 << (kWidth - 1);
   static constexpr Bits kMinNormalBits = 1 << MantissaBits;
   /// What follows the largest finite value: infinity if there is one, and otherwise NaN.
@@ -82,7 +84,7 @@ struct NarrowFloat {
     return x;
   }
 
-  /// The nearest finite value, or NaN for NaN.
+  /// The nearest finite value, or NaN for NaN. An 8-bit NaN has the same bits on every target.
   CK_HOST_DEVICE static constexpr NarrowFloat Saturate(float x) {
     return FromBits(static_cast<Bits>(Narrow<true>(x)));
   }
@@ -109,7 +111,6 @@ struct NarrowFloat {
   static constexpr bool kInHardware =
       Hardware::kExists && (ExponentBits == 4 ? Kind == detail::NonFinite::TopValue : kHasInfinity);
 
-  static constexpr index_t kBias = (1 << (ExponentBits - 1)) - kHasNegativeZero;
   static constexpr index_t kDropped = 23 - MantissaBits;
   static constexpr int32_t kFloatInfinity = 0x7f800000;
 
@@ -145,7 +146,12 @@ struct NarrowFloat {
     if constexpr (kInHardware) {
       if (!__builtin_is_constant_evaluated()) return NarrowInHardware<Saturating>(x);
     }
-    return NarrowInSoftware<Saturating>(x);
+    if constexpr (Saturating && kWidth == 8 && kHasNegativeZero) {
+      const uint32_t rounded = NarrowInSoftware<true>(x);
+      return x != x ? 0x7f : rounded;  // as a GPU's instruction gives
+    } else {
+      return NarrowInSoftware<Saturating>(x);
+    }
   }
 
   template <bool Saturating>

@@ -11,6 +11,7 @@ namespace {
 namespace ops = ck::tensor_operation::array_wise;
 using ck::detail::is_complex;
 using ck::detail::is_narrow_float;
+using ck::detail::is_nibble;
 using ck::detail::unsigned_t;
 
 [[gnu::noinline]] void run_two_steps(void* y, const void* x, int count, BlockFunction first,
@@ -58,7 +59,7 @@ constexpr bool can_saturate() {
   } else if constexpr (std::is_integral_v<Y> || ck::detail::is_bool<Y> || ck::detail::is_bool<X>) {
     return false;
   } else {
-    return is_narrow_float<Y> || !std::is_integral_v<X>;
+    return is_narrow_float<Y> || is_nibble<Y> || !std::is_integral_v<X>;
   }
 }
 
@@ -84,6 +85,11 @@ constexpr BlockFunction cast() {
     return vector_loop<Functor, unsigned_t<Y>, X>;
   } else if constexpr (ck::detail::is_bool<Y> && std::is_integral_v<X>) {
     return vector_loop<Functor, Y, unsigned_t<X>>;
+  } else if constexpr (is_nibble<X> && (Saturating || !std::is_same_v<Y, std::int8_t>)) {
+    return cast_through<Saturating, Y, std::int8_t, X>();
+  } else if constexpr (is_nibble<Y> && !std::is_same_v<X, std::int8_t>) {
+    constexpr bool clamps = Saturating || !std::is_integral_v<X>;
+    return two_steps<cast<clamps, std::int8_t, X>(), cast<clamps, Y, std::int8_t>(), 1, sizeof(X)>;
   } else if constexpr (is_complex<X>) {
     if constexpr (is_complex<Y> || ck::detail::is_bool<Y> ||
                   (std::is_same_v<Y, typename X::Part> && !Saturating)) {
@@ -102,6 +108,8 @@ constexpr BlockFunction cast() {
     return cast_through<Saturating, Y, float, X>();
   } else if constexpr (is_narrow_float<Y> && sizeof(X) <= 2) {
     return cast_through<Saturating, Y, float, X>();
+  } else if constexpr (std::is_same_v<Y, ck::f8_e8m0fnu_t> && std::is_same_v<X, double>) {
+    return vector_loop<Functor, Y, X>;  // A tiny double is no 0 to it, as it would be as a float.
   } else if constexpr (is_narrow_float<Y> && !std::is_same_v<X, float>) {
     return two_steps<vector_loop<ToFloatForNarrowing, float, X>, cast<Saturating, Y, float>(),
                      sizeof(Y), sizeof(X)>;
@@ -125,9 +133,18 @@ constexpr auto all_casts(std::index_sequence<Pairs...>) {
 constexpr auto pairs = std::make_index_sequence<type_count * type_count>{};
 constexpr std::array casts{all_casts<false>(pairs), all_casts<true>(pairs)};
 
+template <typename Half>
+BlockFunction find_half(int bytes) {
+  return bytes == 1   ? vector_loop<Half, std::uint8_t, std::uint16_t>
+         : bytes == 2 ? vector_loop<Half, std::uint16_t, std::uint32_t>
+                      : vector_loop<Half, std::uint32_t, std::uint64_t>;
+}
+
 }  // namespace
 
 BlockFunction find_cast(Operation op, DataType operand, DataType result) {
+  if (op == Operation::LowHalf) return find_half<ops::LowHalf>(info(result).bytes);
+  if (op == Operation::HighHalf) return find_half<ops::HighHalf>(info(result).bytes);
   if (op == Operation::Reinterpret) {
     if (operand == DataType::Bool) operand = DataType::UInt8;
     result = operand;

@@ -81,7 +81,7 @@ void scalar_loop(void* y, const void* a, const void* b, const void* c, int count
   for (int i = 0; i < count; ++i) apply_at<Functor, Y, Xs...>(y, a, b, c, i);
 }
 
-/// Requires: op is Cast, SaturatingCast or Reinterpret.
+/// Requires: the caller chooses the type that op gives.
 BlockFunction find_cast(Operation op, DataType operand, DataType result);
 
 }  // namespace pyck::cpu

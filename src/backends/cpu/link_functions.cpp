@@ -22,16 +22,21 @@ auto make_action() {
   using namespace ck::links;
   using Kind = Link::Kind;
   using T = engine_t<Row.chunk>;
-  using X = std::conditional_t<Row.is_uniform, Uniform<engine_t<Row.items>>, engine_t<Row.items>>;
+  using Item = engine_t<Row.items>;
+  using X =
+      std::conditional_t<Row.reach == Link::Reach::One, Item,
+                         std::conditional_t<Row.reach == Link::Reach::All, Uniform<Item>, Spread>>;
   using Functor = typename FunctorOf<Row.op>::type;
-  if constexpr (Row.kind == Kind::Load) {
+  if constexpr (Row.kind == Kind::Load && Row.op != Operation::Cast) {
+    return Load<T, OfPairs<X, Row.op == Operation::HighHalf>>{};
+  } else if constexpr (Row.kind == Kind::Load) {
     return Load<T, X>{};
   } else if constexpr (Row.kind == Kind::Store) {
     return Store<T, X, Then::GoOn>{};
   } else if constexpr (Row.kind == Kind::LastStore || Row.kind == Kind::LastStreamingStore) {
     return Store<T, X, (Row.kind == Kind::LastStore ? Then::End : Then::EndStreaming)>{};
   } else if constexpr (info(Row.op).operands == 1) {
-    return ChangeSign<T, Functor>{};
+    return Change<T, Functor>{};
   } else if constexpr (Row.op == Operation::Where) {
     return Select<T, X, Row.kind == Kind::ApplySwapped>{};
   } else {

@@ -69,6 +69,7 @@ class CpuLaunch final : public PassLaunch {
       group_reduced_axes(pass);
     } else if (const auto accesses = pass.main_accesses(); !accesses.empty()) {
       pass.sort_axes(accesses[0]->form);
+      find_rows_to_share(pass);
     }
     tile_ = choose_tile(pass, planner.machine());
     for (const Value& value : pass.values) {

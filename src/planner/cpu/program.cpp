@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "backends/cpu/links.hpp"
 #include "planner/cpu/formulas.hpp"
 #include "planner/cpu/moves.hpp"
 #include "planner/cpu/steps.hpp"
@@ -30,7 +31,7 @@ class ProgramBuilder {
         cached_(cached),
         machine_(machine),
         in_rows_(gains_from_rows()),
-        steps_(make_steps(pass_, placements, rules_, find_uniform_loads())),
+        steps_(make_steps(pass_, placements, rules_, find_repeats())),
         tables_(tables) {}
 
   ck::BlockProgram build() {
@@ -85,7 +86,8 @@ class ProgramBuilder {
     if (tile_.size() < 2 || tile_[0] < kMinRowItems) return false;
     const auto is_spared = [&](const Value& access) {
       if (!access.is_access() || is_dense(access, tile_.size())) return false;
-      if (access.form.strides[0] == 0) return !is_same_throughout(access);
+      if (access.form.strides[0] == 0)
+        return !is_same_throughout(access) && count_spread_bits(access) == 0;
       return is_dense(access, 1) && tile_[0] * access.bytes() >= kMinRowBytes &&
              pass_.is_main(access);
     };
@@ -104,12 +106,30 @@ class ProgramBuilder {
     return access.form.range(tile_).low == access.form.range(tile_).high;
   }
 
-  std::vector<bool> find_uniform_loads() const {
-    std::vector<bool> found;
+  /// Not 0 if a Load has one float for each short row of a tile, and those follow each other.
+  int count_spread_bits(const Value& load) const {
+    if (load.kind != Kind::Load || load.type != DataType::Float32 || is_same_throughout(load) ||
+        count_of(tile_) < ck::kMaxChunkItems ||
+        !range_of(load).within(placements_[load.slot].offsets) ||
+        fused::alignment_of(load, placements_) < load.bytes() ||
+        !is_safe_in_place(&load - pass_.values.data()))
+      return 0;
+    int64_t row = 1, dense = load.bytes();
+    std::size_t k = 0;
+    for (; tile_[k] == 1 || load.form.strides[k] == 0; ++k) row *= tile_[k];
+    for (; k < tile_.size(); dense *= tile_[k++]) {
+      if (tile_[k] > 1 && load.form.strides[k] != dense) return 0;
+    }
+    return can_spread_over(row) ? std::countr_zero<std::uint64_t>(row) : 0;
+  }
+
+  std::vector<Repeats> find_repeats() const {
+    std::vector<Repeats> found;
     for (const Value& value : pass_.values) {
-      found.push_back(value.kind == Kind::Load &&
-                      (in_rows_ ? value.form.strides[0] == 0 : is_same_throughout(value)) &&
-                      range_of(value).within(placements_[value.slot].offsets));
+      found.push_back({value.kind == Kind::Load &&
+                           (in_rows_ ? value.form.strides[0] == 0 : is_same_throughout(value)) &&
+                           range_of(value).within(placements_[value.slot].offsets),
+                       in_rows_ ? 0 : count_spread_bits(value)});
     }
     return found;
   }
@@ -262,7 +282,11 @@ class ProgramBuilder {
   /// The ends of each row are stored in the ordinary way, which is slow beside streaming stores.
   bool streams_in_place(const ck::BlockPort& last, int64_t row_items) const {
     const Value& store = pass_.values.back();
-    return is_large_output(store) && last.in_place && !placements_[store.slot].is_new &&
+    // Streaming moves the chunks to the starts of cache lines, and so off those of short rows.
+    const bool spreads = std::ranges::any_of(steps_.links, [](const ck::BlockLink& link) {
+      return links[link.function].reach == Link::Reach::ShortRow;
+    });
+    return is_large_output(store) && last.in_place && !spreads && !placements_[store.slot].is_new &&
            row_items * store.bytes() >= kLongRunBytes;
   }
 
@@ -291,7 +315,7 @@ class ProgramBuilder {
     const bool stays_cached =
         is_local(access) || std::ranges::count(cached_, access) > 0 ||
         4 * pass_.count_distinct(access.form) * access.bytes() <= machine_.core_cache_bytes;
-    port.in_place = is_one_item || works_in_place(v);
+    port.in_place = is_one_item || steps_.slots[v].spread_bits > 0 || works_in_place(v);
     port.prefetches = (port.in_place ? outgrows_caches() : outgrows_core()) && !is_one_item &&
                       !stays_cached && !is_led(access);
     if (port.in_place && in_rows_ && !is_dense(access, tile_.size())) {

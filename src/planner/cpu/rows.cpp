@@ -70,6 +70,12 @@ std::vector<bool> find_ready_rows(const Pass& pass, const Levels& levels) {
   std::vector<bool> ready = find_border(pass, is_ready);
   for (std::size_t v = 0; v < ready.size(); ++v)
     ready[v] = ready[v] && has_data[v] && !pass.values[v].has_form();
+  if (std::ranges::count(ready, true) == 0) return ready;
+  // What is stored for each row shares that work, which the last stage would do again.
+  for (const Value& store : pass.values) {
+    const int v = store.kind == Kind::Store ? store.operands[0] : -1;
+    if (v >= 0 && is_ready[v] && has_data[v] && pass.values[v].kind == Kind::Apply) ready[v] = true;
+  }
   return ready;
 }
 
@@ -104,6 +110,23 @@ void share_out_prefetches(std::vector<Stage>& stages) {
 
 }  // namespace
 
+void find_rows_to_share(Pass& pass) {
+  if (pass.count() < kMinStagedItems) return;
+  Pass trial = pass;
+  for (std::size_t axes = pass.lengths.size(); axes-- > 1;) {
+    trial.reduced = (std::uint64_t{1} << axes) - 1;
+    if (!can_spread_over(trial.count_row_items())) continue;
+    const std::vector<bool> ready = find_ready_rows(trial, Levels(trial));
+    const std::vector<std::uint64_t> moving = trial.find_moving_axes();
+    for (std::size_t v = 0; v < ready.size(); ++v) {
+      if (!ready[v] || pass.values[v].type != DataType::Float32 || (moving[v] >> axes & 1) == 0)
+        continue;
+      pass.reduced = trial.reduced;
+      return;
+    }
+  }
+}
+
 void group_reduced_axes(Pass& pass) {
   std::vector<int> order(pass.lengths.size());
   std::iota(order.begin(), order.end(), 0);
@@ -111,7 +134,8 @@ void group_reduced_axes(Pass& pass) {
   const std::size_t first_kept = std::countr_one(pass.reduced);
   const bool crosses = first_kept > 0 && first_kept < order.size() &&
                        pass.lengths[first_kept] >= kMinRowItems &&
-                       pass.count_row_items() <= kMaxTransposedRow;
+                       pass.count_row_items() <= kMaxTransposedRow &&
+                       !(can_spread_over(pass.count_row_items()) && Levels(pass).has_item_stores);
   if (crosses)
     std::rotate(order.begin(), order.begin() + first_kept, order.begin() + first_kept + 1);
   std::stable_partition(order.begin() + (crosses ? 1 : std::countr_zero(pass.reduced)), order.end(),

@@ -6,6 +6,10 @@
 
 namespace pyck::cpu {
 
+/// Marks the first axes of a pass that reduces nothing as reduced, if they make short rows whose
+/// items share a computed float. Its stages then compute that once for each row.
+void find_rows_to_share(fused::Pass& pass);
+
 /// Orders the axes as a tile holds them, with the reduced ones together.
 void group_reduced_axes(fused::Pass& pass);
 

@@ -21,9 +21,9 @@ constexpr int kLongChain = 48;  // links; see chain_links.hpp
 class StepWriter {
  public:
   StepWriter(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
-             const std::vector<OffsetRule>& rules, const std::vector<bool>& is_uniform)
+             const std::vector<OffsetRule>& rules, const std::vector<Repeats>& repeats)
       : rules_(rules),
-        is_uniform_(is_uniform),
+        repeats_(repeats),
         values_(pass.values),
         placements_(placements),
         states_(values_.size()) {
@@ -46,7 +46,8 @@ class StepWriter {
   struct State {
     int uses_left = 0;
     bool is_in_slot = false;
-    bool is_widening = false;  ///< a cast that each reader does for itself, as it loads the operand
+    /// A widening cast, or a half of a pair, that each reader takes for itself from that slot.
+    int taken_from = kNothing;
     int first_step = kNothing, last_step = kNothing;  ///< that touch its slot
     bool is_looped_over = false;
     bool is_read_whole = false;
@@ -59,27 +60,54 @@ class StepWriter {
     } else if (value.kind == Value::Kind::Store) {
       put_in_slot(value.operands[0]);
       use_operands(value);
-    } else if (value.kind != Value::Kind::Apply ||
-               !(value.op == Operation::Cast ? link_cast(v) : link_operation(v))) {
+    } else if (value.kind != Value::Kind::Apply || !link(v)) {
       write_loop(v);
     }
+  }
+
+  bool link(int v) {
+    const Operation op = values_[v].op;
+    if (op == Operation::LowHalf || op == Operation::HighHalf) return link_half(v);
+    return op == Operation::Cast || op == Operation::SaturatingCast ? link_cast(v)
+                                                                    : link_operation(v);
+  }
+
+  /// A chunk cannot hold a narrow float, so every reader of one must widen it.
+  bool link_half(int v) {
+    const Value& half = values_[v];
+    const auto cannot_load = [&](const Value& reader) {
+      return std::ranges::count(reader.operands, v) > 0 &&
+             (reader.kind != Value::Kind::Apply ||
+              (half.type != kFloat32 && (reader.op != Operation::Cast || reader.type != kFloat32)));
+    };
+    if (!find_link({Link::Kind::Load, kFloat32, half.type, half.op}) ||
+        std::ranges::any_of(values_, cannot_load))
+      return false;
+    put_in_slot(half.operands[0]);
+    states_[v].taken_from = half.operands[0];
+    use_operands(half);
+    return true;
   }
 
   bool link_cast(int v) {
     const int operand = values_[v].operands[0];
     const DataType from = values_[operand].type, to = values_[v].type;
+    // A float saturates on its way to an integer in any case.
+    const Operation op = (info(to).kind & kInteger) != 0 && (info(from).kind & kFloat) != 0
+                             ? Operation::Cast
+                             : values_[v].op;
     if (from == to) return false;
-    if (find_link({Link::Kind::Load, to, from})) {
-      put_in_slot(operand);
-      states_[v].is_widening = true;
-    } else if (find_link({Link::Kind::Store, from, to})) {
+    if (op == Operation::Cast && find_link({Link::Kind::Load, to, from})) {
+      if (from == kFloat32 || states_[operand].taken_from == kNothing) put_in_slot(operand);
+      states_[v].taken_from = slot_of(operand);
+    } else if (find_link({Link::Kind::Store, from, to, op})) {
       hold(operand);
-      store(v);
+      store(v, op);
     } else if (info(to).kind == kNarrow && find_link({Link::Kind::Load, kFloat32, from}) &&
-               find_link({Link::Kind::Store, kFloat32, to})) {
+               find_link({Link::Kind::Store, kFloat32, to, op})) {
       put_in_slot(operand);
       load(operand, kFloat32);
-      store(v);
+      store(v, op);
     } else {
       return false;
     }
@@ -98,7 +126,7 @@ class StepWriter {
     int first = operands[selects], other = operands.back();
     Link link{Link::Kind::Apply, value.type, value.type, value.op};
     const auto is_readable = [&](int w) {
-      return (states_[w].is_in_slot || states_[w].is_widening) && find_link(reading(link, w));
+      return slot_of(w) != kNothing && half_of(w) == kNothing && find_link(reading(link, w));
     };
     if (first != held_ && (other == held_ || (is_readable(first) && !is_readable(other)))) {
       std::swap(first, other);
@@ -149,14 +177,25 @@ class StepWriter {
   }
 
   /// The slot from which a link reads a value.
-  int slot_of(int v) const { return states_[v].is_in_slot ? v : values_[v].operands[0]; }
+  int slot_of(int v) const { return states_[v].is_in_slot ? v : states_[v].taken_from; }
 
-  bool is_uniform(int v) const { return values_[v].is_constant() || is_uniform_[v]; }
+  /// The half of a pair through which it does so, if any.
+  int half_of(int v) const {
+    if (states_[v].is_in_slot) return kNothing;
+    if (values_[v].op != Operation::Cast) return v;
+    return values_[v].operands[0] == slot_of(v) ? kNothing : values_[v].operands[0];
+  }
+
+  bool is_uniform(int v) const { return values_[v].is_constant() || repeats_[v].is_uniform; }
 
   Link reading(Link link, int v) const {
+    if (const int half = half_of(v); half != kNothing)
+      return {link.kind, link.chunk, values_[half].type, values_[half].op};
     link.items = values_[slot_of(v)].type;
-    link.is_uniform = is_uniform(slot_of(v));
-    if (link.is_uniform && !find_link(link)) link.is_uniform = false;
+    link.reach = is_uniform(slot_of(v))                 ? Link::Reach::All
+                 : repeats_[slot_of(v)].spread_bits > 0 ? Link::Reach::ShortRow
+                                                        : Link::Reach::One;
+    if (!find_link(link)) link.reach = Link::Reach::One;
     return link;
   }
 
@@ -180,7 +219,7 @@ class StepWriter {
 
   /// Makes it safe to overwrite the chunk.
   void let_go() {
-    if (held_ != kNothing && states_[held_].uses_left > 0 && !states_[held_].is_widening)
+    if (held_ != kNothing && states_[held_].uses_left > 0 && states_[held_].taken_from == kNothing)
       put_in_slot(held_);
     held_ = kNothing;
   }
@@ -191,8 +230,8 @@ class StepWriter {
     store(v);
   }
 
-  void store(int v) {
-    add({Link::Kind::Store, chunk_type_, values_[v].type}, v);
+  void store(int v, Operation op = Operation::Cast) {
+    add({Link::Kind::Store, chunk_type_, values_[v].type, op}, v);
     states_[v].is_in_slot = true;
   }
 
@@ -200,7 +239,7 @@ class StepWriter {
     result_.links.push_back({*find_link(link), slot});
     ++result_.steps.back().link_count;
     if (states_[slot].is_in_slot || link.kind == Link::Kind::Store)
-      touch(slot).is_read_whole |= !link.is_uniform;
+      touch(slot).is_read_whole |= link.reach == Link::Reach::One;
   }
 
   /// Whatever a chain computes is used, so its last link is a store.
@@ -221,9 +260,13 @@ class StepWriter {
     return state;
   }
 
+  bool needs_every_item(int v) const {
+    return states_[v].is_looped_over || states_[v].is_read_whole;
+  }
+
   Span span_of(int v) const {
     const State& state = states_[v];
-    if (is_uniform_[v] && !state.is_looped_over && !state.is_read_whole) return Span::Chunk;
+    if (repeats_[v].is_uniform && !needs_every_item(v)) return Span::Chunk;
     if (values_[v].has_form() && !values_[v].writes()) return Span::Tile;
     if (values_[v].is_constant()) return state.is_looped_over ? Span::Block : Span::Chunk;
     return state.first_step == state.last_step ? Span::Chunk : Span::Block;
@@ -233,9 +276,12 @@ class StepWriter {
   void assign_slots() {
     auto& [steps, _, slots, rooms, blocks, chunks] = result_;
     for (int v = 0; v < std::ssize(values_); ++v)
-      slots.push_back({0, static_cast<int>(values_[v].bytes()), span_of(v)});
+      slots.push_back({0, static_cast<int>(values_[v].bytes()), span_of(v),
+                       needs_every_item(v) ? 0 : repeats_[v].spread_bits});
     for (const Value& value : values_) {
-      if (value.kind == Value::Kind::Store) slots[value.operands[0]].span = Span::Tile;
+      if (value.kind != Value::Kind::Store) continue;
+      slots[value.operands[0]].span = Span::Tile;
+      slots[value.operands[0]].spread_bits = 0;
     }
 
     rooms.assign(values_.size(), kNothing);
@@ -265,7 +311,7 @@ class StepWriter {
   }
 
   const std::vector<OffsetRule>& rules_;
-  const std::vector<bool>& is_uniform_;
+  const std::vector<Repeats>& repeats_;
   const std::vector<Value>& values_;
   const std::vector<fused::Placement>& placements_;
   std::vector<State> states_;
@@ -278,8 +324,8 @@ class StepWriter {
 }  // namespace
 
 Steps make_steps(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
-                 const std::vector<OffsetRule>& rules, const std::vector<bool>& is_uniform) {
-  return StepWriter(pass, placements, rules, is_uniform).write();
+                 const std::vector<OffsetRule>& rules, const std::vector<Repeats>& repeats) {
+  return StepWriter(pass, placements, rules, repeats).write();
 }
 
 }  // namespace pyck::cpu

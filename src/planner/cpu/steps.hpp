@@ -19,10 +19,15 @@ struct Steps {
   int chunks = 0;
 };
 
-/// `rules` are from extract_offsets.
-/// `is_uniform` marks the Loads that are the same all along a row. If the steps need only the first
-/// item of one, its slot spans a chunk.
+/// How a Load repeats its items within a tile.
+struct Repeats {
+  bool is_uniform = false;  ///< it is the same all along a row of the program
+  int spread_bits = 0;      ///< as in BlockSlot, if its slot may be spread
+};
+
+/// `rules` are from extract_offsets, and `repeats` has an entry for each value. If the steps need
+/// only the first item of a uniform Load, its slot spans a chunk.
 Steps make_steps(const fused::Pass& pass, const std::vector<fused::Placement>& placements,
-                 const std::vector<OffsetRule>& rules, const std::vector<bool>& is_uniform);
+                 const std::vector<OffsetRule>& rules, const std::vector<Repeats>& repeats);
 
 }  // namespace pyck::cpu

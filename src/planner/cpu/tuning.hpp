@@ -1,9 +1,11 @@
 // The CPU's tuning. It changes speed, and never results.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "backends/backend.h"
+#include "ck/engine/cpu/block_program.hpp"
 #include "planner/weights.hpp"
 
 namespace pyck::cpu {
@@ -57,6 +59,10 @@ inline constexpr std::int64_t kMinRowItems =
 inline constexpr std::int64_t kMinRunItems =
     12;  // of computed offsets, to be taken a run at a time
 inline constexpr std::int64_t kMinRowBytes = 512;
+/// Whether a chain can cross rows of so many items, with an operand that has one float for each.
+inline bool can_spread_over(std::uint64_t items) {
+  return std::has_single_bit(items) && ck::kLeastSpread <= items && items <= 512;
+}
 /// Shorter runs of a large output are staged and streamed. Longer ones of new memory are in the
 /// cache already, because the system has just cleared them.
 inline constexpr std::int64_t kLongRunBytes = 8 << 10;
@@ -72,7 +78,8 @@ inline constexpr std::int64_t kRereadTileBytes = 512 << 10;
 inline constexpr std::int64_t kRereadRunBytes = 512;
 inline constexpr std::int64_t kOtherRunBytes = 128;  // of all but the largest load
 inline constexpr std::int64_t kFoldedBlockBytes = 8 << 10;
-inline constexpr std::int64_t kMaxTransposedRow = 12;  // items
-inline constexpr std::int64_t kMaxRecomputedCost = 4;  // a dearer value is kept for later stages
+inline constexpr std::int64_t kMaxTransposedRow = 12;     // items
+inline constexpr std::int64_t kMinStagedItems = 4 << 10;  // of a pass that reduces nothing
+inline constexpr std::int64_t kMaxRecomputedCost = 4;     // a dearer value is kept for later stages
 
 }  // namespace pyck::cpu

@@ -45,6 +45,8 @@ int Expression::add(Node node) {
   node.only_moves = (node.kind == Node::Kind::Input || node.kind == Node::Kind::Scalar ||
                      node.kind == Node::Kind::Reindex || node.kind == Node::Kind::Concat) &&
                     std::ranges::all_of(node.operands, [&](int k) { return at(k).only_moves; });
+  node.reduces = node.kind == Node::Kind::Reduce ||
+                 std::ranges::any_of(node.operands, [&](int k) { return at(k).reduces; });
   require_within(node.depth, kMaxDepth, "steps in a row");
   require_within(node.lengths.size(), 2 * kMaxRank, "axes");
   require_within(nodes_.size() + 1, kJoinAllowance * kMaxNodes, "nodes");

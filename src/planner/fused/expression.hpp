@@ -83,6 +83,7 @@ class Expression {
     Operation op = Operation::Cast;
     std::vector<int> operands = {};  ///< for Reindex: the node, and then the fill if any
     bool only_moves = true;          ///< its items are those of its inputs and scalars
+    bool reduces = false;            ///< it or a node under it
     Statistic statistic = Statistic::Fold;
     std::uint64_t reduced = 0;
     std::vector<std::int64_t> ends = {};  ///< of a Concat's parts

@@ -6,6 +6,7 @@
 #include "planner/fused/hazards.hpp"
 #include "planner/fused/launches.hpp"
 #include "planner/fused/lowering.hpp"
+#include "planner/fused/pairs.hpp"
 #include "planner/room.hpp"
 #include "planner/text.hpp"
 
@@ -171,7 +172,11 @@ FusedPlan::FusedPlan(const Expression& expression, Planner& planner) {
 
   const auto plan_alone = [&](const Pass& pass) -> std::unique_ptr<PassLaunch> {
     if (MoveLaunch::serves(pass)) return std::make_unique<MoveLaunch>(pass, placements, planner);
-    return (target == PYCK_TARGET_CPU ? plan_cpu_pass : plan_cuda_pass)(pass, placements, planner);
+    if (target == PYCK_TARGET_CPU)
+      return plan_cpu_pass(with_pairs_loaded(pass, placements), placements, planner);
+    // A GPU's other kernels share loads between steps of any length by themselves.
+    return plan_cuda_pass(pass.reduced ? with_pairs_loaded(pass, placements) : pass, placements,
+                          planner);
   };
   for (std::span<const Pass> left = passes; !left.empty();) {
     std::size_t count = 1;

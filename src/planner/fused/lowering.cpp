@@ -37,11 +37,11 @@ enum class Guards { Kept, CutAlongOneAxis, CutBetweenLongRuns };
 class Lowering {
  public:
   Lowering(const Expression& expression, const std::vector<Placement>& placements,
-           const Expression::Store& store, const Domain& domain, bool cuts_joins)
+           const Expression::Store& store, const Domain& domain, NodeReader::CutJoins cut_joins)
       : pass_{domain.lengths, {}, domain.reduced, domain.is_one_of_many},
         reader_(expression, placements, pass_,
                 domain.reduced ? std::optional(domain.values.back().form) : std::nullopt,
-                cuts_joins) {
+                cut_joins) {
     Indices indices;
     for (const Value& dimension : domain.values) indices.push_back({dimension.form});
     if (domain.reduced) indices.pop_back();
@@ -253,8 +253,11 @@ Lowered lower_domain(const Expression& expression, const std::vector<Placement>&
     Domain domain = std::move(domains.front());
     domains.pop_front();
     domain.drop_unit_axes();
+    using enum NodeReader::CutJoins;
     Lowering lowering(expression, placements, store, domain,
-                      joins < kMaxCutJoins && domain.count() >= allowed.least_items);
+                      joins >= kMaxCutJoins                  ? None
+                      : domain.count() < allowed.least_items ? ThoseThatReduce
+                                                             : ThoseWithLongParts);
     if (const Remedy* split = lowering.find_remedy(Remedy::Kind::Split)) {
       domain.split_axis(split->axis, split->length);
       domains.push_front(std::move(domain));

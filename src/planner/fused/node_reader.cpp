@@ -40,12 +40,12 @@ ck::DynamicStage merge_of(const std::vector<int64_t>& lengths) {
 }
 
 NodeReader::NodeReader(const Expression& expression, const std::vector<Placement>& placements,
-                       Pass& pass, std::optional<LinearForm> row_position, bool cuts_joins)
+                       Pass& pass, std::optional<LinearForm> row_position, CutJoins cut_joins)
     : expression_(expression),
       placements_(placements),
       pass_(pass),
       row_position_(std::move(row_position)),
-      cuts_joins_(cuts_joins) {}
+      cut_joins_(cut_joins) {}
 
 Index NodeReader::offset_in(int slot, const Indices& indices) const {
   Index offset = algebra_.constant(-placements_[slot].shift);
@@ -157,15 +157,19 @@ std::optional<NodeReader::NeedsCuts> NodeReader::find_cuts(const Node& join, con
                                                            int first, int last) const {
   const std::uint64_t axes = axes_of(index.form);
   const bool are_many = last - first >= kMaxSelectedParts;
+  // A selection would repeat each part's reductions at the others' places, and so be refused.
+  const bool must_cut =
+      join.reduces && !are_many && pass_.reduced == 0 && cut_joins_ != CutJoins::None;
   if (first == last || !index.is_linear() || !std::has_single_bit(axes) ||
-      (axes & pass_.reduced) != 0 || !(are_many || cuts_joins_))
+      (axes & pass_.reduced) != 0 ||
+      !(are_many || must_cut || cut_joins_ == CutJoins::ThoseWithLongParts))
     return {};
   const std::size_t axis = std::countr_zero(axes);
   const int64_t length = pass_.lengths[axis], stride = index.form.strides[axis];
   const int64_t slab = count_along(pass_.lengths, (axes - 1) | pass_.reduced);
   const bool is_outermost = slab * length == pass_.count();
   if (slab * length / (last - first + 1) * info(join.type).bytes < kLongPartBytes &&
-      !(is_outermost && are_many))
+      !(is_outermost && are_many) && !must_cut)
     return {};
 
   NeedsCuts cuts{axis, {}};

@@ -36,10 +36,12 @@ class NodeReader {
   /// In the order in which they are best met.
   using Need = std::variant<NeedsCuts, NeedsRows, NeedsOwnPlan>;
 
-  /// `row_position` numbers the items of a row, if the pass has reduced axes. Without `cuts_joins`,
-  /// a join of a few parts selects among them.
+  /// Which joins of a few parts are cut. The others select among their parts.
+  enum class CutJoins { None, ThoseThatReduce, ThoseWithLongParts };
+
+  /// `row_position` numbers the items of a row, if the pass has reduced axes.
   NodeReader(const Expression& expression, const std::vector<Placement>& placements, Pass& pass,
-             std::optional<LinearForm> row_position, bool cuts_joins);
+             std::optional<LinearForm> row_position, CutJoins cut_joins);
 
   /// If that leaves a need, the pass is good only for its remedies.
   int read(int node, const Indices& indices);
@@ -96,7 +98,7 @@ class NodeReader {
   const std::vector<Placement>& placements_;
   Pass& pass_;
   const std::optional<LinearForm> row_position_;
-  const bool cuts_joins_;
+  const CutJoins cut_joins_;
   PassBuilder builder_{pass_};
   IndexAlgebra algebra_{pass_.lengths, builder_};
   std::set<Indices> indices_;  // Equal ones get one address.

@@ -217,4 +217,17 @@ int PassBuilder::constant(int64_t number) {
   return add({.kind = Value::Kind::Constant, .type = DataType::Int64, .number = number});
 }
 
+Pass with_values_replaced(const Pass& pass,
+                          const std::function<int(PassBuilder&, Value)>& replace) {
+  Pass copy{pass.lengths, {}, pass.reduced, pass.is_one_of_many};
+  PassBuilder builder(copy);
+  std::vector<int> numbers;
+  for (Value value : pass.values) {
+    for (int& operand : value.operands) operand = numbers[operand];
+    numbers.push_back(replace(builder, std::move(value)));
+  }
+  copy.prune();
+  return copy;
+}
+
 }  // namespace pyck::fused

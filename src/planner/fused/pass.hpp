@@ -3,6 +3,7 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -136,6 +137,9 @@ class PassBuilder {
   Pass& pass_;
   std::map<Value, int> numbers_;
 };
+
+/// A copy in which `replace(builder, value)` gives each value, from operands that are renumbered.
+Pass with_values_replaced(const Pass& pass, const std::function<int(PassBuilder&, Value)>& replace);
 
 /// Where an array's items lie, from its lowest address.
 struct Placement {

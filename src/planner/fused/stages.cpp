@@ -77,16 +77,10 @@ Pass without_writes(Pass pass, const std::vector<bool>& marked, bool unwanted) {
 
 Pass with_reduces_replaced(const Pass& pass,
                            const std::function<int(PassBuilder&, Value)>& replace) {
-  Pass copy{pass.lengths, {}, pass.reduced, pass.is_one_of_many};
-  PassBuilder builder(copy);
-  std::vector<int> numbers;
-  for (Value value : pass.values) {
-    for (int& operand : value.operands) operand = numbers[operand];
-    numbers.push_back(value.kind == Kind::Reduce ? replace(builder, std::move(value))
-                                                 : builder.add(std::move(value)));
-  }
-  copy.prune();
-  return copy;
+  return with_values_replaced(pass, [&](PassBuilder& builder, Value value) {
+    return value.kind == Kind::Reduce ? replace(builder, std::move(value))
+                                      : builder.add(std::move(value));
+  });
 }
 
 }  // namespace pyck::fused

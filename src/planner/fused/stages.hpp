@@ -40,7 +40,7 @@ std::vector<bool> find_border(const Pass& pass, const std::vector<bool>& inside)
 /// Leaves out the writes that are marked as `unwanted` is, and what only they need.
 Pass without_writes(Pass pass, const std::vector<bool>& marked, bool unwanted);
 
-/// A copy in which `replace(builder, value)` gives each Reduce, from operands that are renumbered.
+/// As with_values_replaced, for each Reduce.
 Pass with_reduces_replaced(const Pass& pass,
                            const std::function<int(PassBuilder&, Value)>& replace);
 

@@ -41,8 +41,8 @@ def _astype_steps(node_type: NodeType, dtype: DType, saturate: bool) -> tuple[St
     if node_type.engine_type is None or engine_type_of(dtype) is None:
         raise TypeError(
             f"cannot cast dtype {node_type.dtype} to {dtype}: pyck casts only among bool, the "
-            "integers, float16, bfloat16, float32, float64, four 8-bit floats, complex64 and "
-            "complex128"
+            "integers, float16, bfloat16, float32, float64, five 8-bit floats, float4_e2m1fn, "
+            "complex64 and complex128"
         )
     result = node_type.with_dtype(native(dtype))
     steps = _conversion(node_type, result, saturate)

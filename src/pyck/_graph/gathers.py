@@ -9,7 +9,7 @@ from pyck import _ext
 from pyck._ext import Node
 from pyck._graph import constants, reindexing, ufuncs
 from pyck._graph.arithmetic import converted, where
-from pyck._graph.node_types import Shape, native, require_numbers, step_of
+from pyck._graph.node_types import Shape, native, require_engine_type, step_of
 from pyck._graph.ufuncs import RULES
 
 _MODES = ("raise", "wrap", "clip")
@@ -48,7 +48,7 @@ def take_along_axis(x: Node, indices: Node, axis: int, named_axis: int | None = 
 
 def _take(x: Node, indices: Node, aligned: Shape, shape: Shape, axis: int) -> Node:
     """The indices have the shape `aligned` among the result's last axes."""
-    require_numbers("take", x.type)
+    require_engine_type("take", x.type)
     if x.type.shape[axis] == 0:  # Then there are no indices.
         return constants.full(x, shape, 0, x.type.dtype)
     if indices.anchored and 0 < _LEAST_ROW * math.prod(aligned) <= math.prod(shape):

@@ -8,7 +8,7 @@ from pyck import _ext
 from pyck._ext import Node
 from pyck._graph import casts
 from pyck._graph.arithmetic import common_dtype, converted
-from pyck._graph.node_types import DType, Shape, step_of
+from pyck._graph.node_types import DType, Shape, is_only_cast, step_of
 from pyck._graph.reindexing import reshape, sliced
 
 
@@ -23,7 +23,9 @@ def concatenate(parts: Sequence[Node], axis: int, dtype: DType | None = None) ->
     for other in (each.shape for each in types):
         if len(other) != len(shape) or _with(other, axis, 0) != _with(shape, axis, 0):
             raise ValueError(f"cannot concatenate shapes {shape} and {other} along axis {axis}")
-    promoted = common_dtype("concatenate", *{each.dtype: each for each in types}.values())
+    by_dtype, promoted = {each.dtype: each for each in types}, types[0].dtype
+    if len(by_dtype) > 1 or not is_only_cast(promoted):
+        promoted = common_dtype("concatenate", *by_dtype.values())
     # A narrow float that is yet to be rounded stays so, and its neighbours are widened.
     is_stored = dtype is not None or all(each.held == each.dtype for each in types)
     fitted = casts.astype if is_stored else converted

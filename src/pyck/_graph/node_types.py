@@ -102,13 +102,28 @@ def engine_type_of(dtype: DType) -> str | None:
     return dtype.name if dtype.names is None and dtype.name in _ext.DATA_TYPES else None
 
 
-def require_numbers(name: str, node_type: NodeType) -> None:
+def is_only_cast(dtype: DType) -> bool:
+    return engine_type_of(dtype) in ("float8_e8m0fnu", "float4_e2m1fn", "int4", "uint4")
+
+
+def require_engine_type(name: str, node_type: NodeType) -> None:
     if node_type.engine_type is None:
         raise TypeError(f"{name} is not defined for dtype {node_type.dtype}, which pyck only moves")
 
 
+def require_numbers(name: str, node_type: NodeType) -> None:
+    require_engine_type(name, node_type)
+    if is_only_cast(node_type.dtype):
+        raise TypeError(
+            f"{name} is not defined for dtype {node_type.dtype}, which pyck only moves and casts: "
+            "widen it with astype first"
+        )
+
+
 def is_narrow_float(dtype: DType) -> bool:
-    return dtype.itemsize < 4 and "float" in (engine_type_of(dtype) or "")
+    """Of those that arithmetic takes."""
+    is_float = "float" in (engine_type_of(dtype) or "")
+    return dtype.itemsize < 4 and is_float and not is_only_cast(dtype)
 
 
 def native(dtype: DType) -> DType:

@@ -11,7 +11,7 @@ from pyck._ext import Node, in_standard_float_mode
 from pyck._graph.casts import astype
 from pyck._graph.constants import spread
 from pyck._graph.joins import concatenate, replaced
-from pyck._graph.node_types import DType, NodeType, Shape, engine_type_of, native
+from pyck._graph.node_types import DType, NodeType, Shape, engine_type_of, is_only_cast, native
 from pyck._graph.reindexing import is_sequence, sliced
 from pyck._graph.stages import Stage, along, stage_steps, through
 from pyck._runtime.caches import memoised_by_text
@@ -156,7 +156,7 @@ def _fill_bytes(value: Any, node_type: NodeType) -> bytes:
     dtype = node_type.dtype
     if isinstance(value, np.ndarray):
         value = value[()]
-    if engine_type_of(dtype) is None:
+    if engine_type_of(dtype) is None or is_only_cast(dtype):
         item = _as_item(value, dtype)
     else:
         item = _as_number(value, native(dtype)).astype(node_type.held)

@@ -6,14 +6,14 @@ import numpy as np
 
 from pyck._ext import Node
 from pyck._graph import casts, joins, ufuncs
-from pyck._graph.node_types import DType, node_type_of, require_numbers, step_of
+from pyck._graph.node_types import DType, node_type_of, require_engine_type, step_of
 from pyck._graph.reindexing import index, reshape
 from pyck._graph.ufuncs import RULES
 
 
 def view_as(x: Node, dtype: DType) -> Node:
     for node_type in (x.type, node_type_of((), dtype, dtype, True)):
-        require_numbers("view", node_type)
+        require_engine_type("view", node_type)
     x = casts.astype(x, x.type.dtype)
     shape, old, new = x.type.shape, x.type.dtype.itemsize, dtype.itemsize
     if old == new:

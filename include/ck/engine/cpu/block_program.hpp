@@ -8,6 +8,7 @@ namespace ck {
 /// A chunk is what a chain holds in registers: this many vectors of floats or doubles.
 inline constexpr index_t kChunkVectors = 8;
 inline constexpr index_t kMaxChunkItems = 128;  ///< on any CPU
+inline constexpr index_t kLeastSpread = 8;      ///< see BlockSlot::spread_bits
 
 /// Room in a thread's scratch memory for one value of the program, and for kMaxChunkItems at least.
 struct BlockSlot {
@@ -17,6 +18,8 @@ struct BlockSlot {
   index_t offset = 0;
   index_t item_bytes = 0;
   Span span = Tile;
+  /// If it is not 0, each item stands for 2^this of the tile's, which is kLeastSpread at least.
+  index_t spread_bits = 0;
 };
 
 /// Connects a slot to a linear function of the index: a tensor's offsets, an index or a bound.

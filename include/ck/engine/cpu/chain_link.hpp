@@ -37,7 +37,7 @@ struct ChainLink {
 
   Function function;
   const SlotPlace* place;
-  long_index_t span;
+  index_t span, spread_bits;
 };
 
 }  // namespace ck

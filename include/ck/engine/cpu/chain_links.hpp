@@ -7,6 +7,7 @@
 #include "ck/engine/cpu/chunk.hpp"
 #include "ck/engine/operations/arithmetic.hpp"
 #include "ck/engine/operations/logic.hpp"
+#include "ck/utility/elementary/functions.hpp"
 
 namespace ck::links {
 
@@ -16,7 +17,24 @@ struct Uniform {
   using Item = X;
 };
 
+/// Likewise: its slot holds floats that each serve a short row. See BlockSlot::spread_bits.
+struct Spread {};
+
+/// Likewise: its slot holds pairs of X, and it is the first (`Part` 0) or the second of each.
+template <typename X, index_t Part>
+struct OfPairs {
+  using Item = X;
+  static constexpr index_t kPart = Part;
+
+  X pair[2];
+};
+
 namespace detail {
+
+template <typename X>
+inline constexpr bool is_of_pairs = false;
+template <typename X, index_t Part>
+inline constexpr bool is_of_pairs<OfPairs<X, Part>> = true;
 
 template <typename X>
 inline constexpr bool is_uniform = false;
@@ -38,10 +56,22 @@ auto operand_of(const ChainLink& link, const SlotPositions& at) {
     using Item = typename X::Item;
     const auto vector = Chunk<T>::template Splat<Item>(link.ItemsAt<Item>(at));
     return [vector](index_t) { return vector; };
+  } else if constexpr (is_same_v<X, Spread>) {
+    // A chunk starts at the start of a row, or lies within one.
+    const index_t bits = link.spread_bits;
+    const char* const items = link.place->items + (at.in[link.span] >> bits) * sizeof(T);
+    if (const long_index_t ahead = link.place->ahead) platform::prefetch_to_read(items + ahead);
+    return [items, bits](index_t k) { return Chunk<T>::ReadSpread(items, bits, k); };
   } else {
     const char* const items = link.ItemsAt<X>(at);
     if (const long_index_t ahead = link.place->ahead) prefetch<T, X>(items + ahead);
-    return [items](index_t k) { return Chunk<T>::template Read<X>(items, k); };
+    return [items](index_t k) {
+      if constexpr (is_of_pairs<X>) {
+        return Chunk<T>::template ReadOfPairs<typename X::Item, X::kPart>(items, k);
+      } else {
+        return Chunk<T>::template Read<X>(items, k);
+      }
+    };
   }
 }
 
@@ -119,18 +149,24 @@ struct Select {
   }
 };
 
-/// Functor is Negative or Absolute.
+/// Functor is Negative, Absolute or Rint.
 template <typename T, typename Functor>
-struct ChangeSign {
+struct Change {
   static constexpr index_t kLinks = 1;
 
   static void Apply(Chunk<T>& chunk, const ChainLink*, const SlotPositions&) {
+    namespace ops = tensor_operation::array_wise;
     using Bits = ChainLink::Register;
-    const auto sign = Bits(-typename Chunk<T>::Vector{});
+    using Vector = typename Chunk<T>::Vector;
+    const auto sign = Bits(-Vector{});
     chunk.ForEachVector([&](auto k) {
-      const auto bits = Bits(chunk.vectors[k]);
-      constexpr bool kFlips = is_same_v<Functor, tensor_operation::array_wise::Negative>;
-      chunk.vectors[k] = typename Chunk<T>::Vector(kFlips ? bits ^ sign : bits & ~sign);
+      Vector& vector = chunk.vectors[k];
+      if constexpr (is_same_v<Functor, ops::Rint>) {
+        vector = platform::round_to_even(vector);
+      } else {
+        vector =
+            Vector(is_same_v<Functor, ops::Negative> ? Bits(vector) ^ sign : Bits(vector) & ~sign);
+      }
     });
   }
 };
@@ -138,7 +174,7 @@ struct ChangeSign {
 enum class Then {
   GoOn,
   End,
-  EndStreaming,  ///< Requires: the items are aligned to a cache line.
+  EndStreaming,  ///< Requires: the items are aligned to a vector.
 };
 
 /// Writes the chunk to its slot, as items of Y.

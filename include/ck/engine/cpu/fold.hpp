@@ -91,8 +91,38 @@ class Fold {
     }
   }
 
+  /// Folds the lanes of every `Width`th vector down to that many, as FoldLanes would, and lays the
+  /// results side by side. The vectors share each step, which one alone would half waste.
+  template <size_t Width, typename Vector, size_t... Lanes>
+  static Vector FoldEach(const Vector* vectors, std::index_sequence<Lanes...> lanes) {
+    constexpr size_t kLanes = sizeof...(Lanes);
+    if constexpr (Width == kLanes) {
+      return vectors[0];
+    } else {
+      const Vector a = FoldEach<2 * Width>(vectors, lanes),
+                   b = FoldEach<2 * Width>(vectors + Width, lanes);
+      const Vector own = __builtin_shufflevector(a, b, (Lanes & Width ? kLanes + Lanes : Lanes)...),
+                   other =
+                       __builtin_shufflevector(a, b, (Lanes & Width ? Lanes : kLanes + Lanes)...);
+      return Combine(own, Vector(__builtin_shufflevector(other, other, (Lanes ^ Width)...)));
+    }
+  }
+
   [[gnu::flatten]] static void FoldRows(const FoldBlock& block) {
     auto [y, x, inner, length, outer, accumulates, ahead] = block;
+    if constexpr (kWidest > 0 && kItem >= 4) {
+      using Vector = platform::simd_t<kWidest, T>;
+      constexpr index_t kLanes = kWidest / kItem;
+      const bool are_short = length % kLanes == 0 && length <= kLongRun * kLanes;
+      for (; are_short && outer >= kLanes; outer -= kLanes, y += kWidest) {
+        Vector rows[kLanes];
+        CK_UNROLL(1)
+        for (index_t r = 0; r < kLanes; ++r, x += length * kItem)
+          rows[r] = FoldRun<Vector>(x, length / kLanes, ahead);
+        const Vector folded = FoldEach<1>(rows, std::make_index_sequence<kLanes>{});
+        Write(y, accumulates ? Combine(Read<Vector>(y), folded) : folded);
+      }
+    }
     for (; outer > 0; --outer, y += kItem, x += length * kItem) {
       const T folded = FoldRow<kWidest>(x, length, ahead);
       Write(y, accumulates ? Combine(Read<T>(y), folded) : folded);

@@ -96,7 +96,8 @@ class GridwiseBlockProgram {
     }
     for (index_t k = 0; k < program.links.size; ++k) {
       const auto [function, slot] = program.links[k];
-      links_[k] = {Library::GetLink(function), places_ + slot, program.slots[slot].span};
+      links_[k] = {Library::GetLink(function), places_ + slot, program.slots[slot].span,
+                   program.slots[slot].spread_bits};
     }
     for (index_t s = 0; s < program.steps.size; ++s) {
       const BlockStep& step = program.steps[s];
@@ -338,7 +339,7 @@ class GridwiseBlockProgram {
     run(0);
     index_t at = chunk;
     if (program_.streams && !overwrites_an_operand()) {
-      at -= reinterpret_cast<uintptr_t>(result_at(at)) % kLine / item_bytes;
+      at -= reinterpret_cast<uintptr_t>(result_at(at)) % kLine / item_bytes % chunk;
       const auto ordinary = std::exchange(store.function, Library::GetLink(step.function));
       for (; at + chunk <= count; at += chunk) run(at);
       store.function = ordinary;

@@ -1,6 +1,7 @@
 // Conversions between any two of the types that arrays hold.
 #pragma once
 
+#include "ck/engine/operations/small_numbers.hpp"
 #include "ck/platform/memory.hpp"
 #include "ck/utility/elementary/functor.hpp"
 
@@ -41,6 +42,8 @@ CK_HOST_DEVICE Y convert(X x) {
     return x;
   } else if constexpr (is_narrow_float<X>) {
     return convert<Y, Saturating>(static_cast<float>(x));
+  } else if constexpr (is_nibble<X>) {
+    return convert<Y, Saturating>(x.Widen());
   } else if constexpr (is_bool<X>) {
     return convert<Y, Saturating>(static_cast<uint8_t>(static_cast<bool>(x)));
   } else if constexpr (is_complex<X> && is_bool<Y>) {
@@ -54,6 +57,10 @@ CK_HOST_DEVICE Y convert(X x) {
     return {convert<typename Y::Part, Saturating>(x), 0};
   } else if constexpr (is_bool<Y>) {
     return x != 0;
+  } else if constexpr (is_nibble<Y> && is_integral_v<X> && !Saturating) {
+    return Y::Wrap(static_cast<int8_t>(x));
+  } else if constexpr (is_nibble<Y>) {
+    return Y::Wrap(clamp_keeping_nan(convert<int8_t, true>(x), Y::kMin, Y::kMax));
   } else if constexpr (is_integral_v<X> && sizeof(X) <= 2 && !is_integral_v<Y>) {
     return convert<Y, (Saturating && is_narrow_float<Y>)>(platform::small_integer_to_float(x));
   } else if constexpr (is_narrow_float<Y>) {
@@ -114,6 +121,18 @@ struct Reinterpret {
     y = bit_cast<Y>(x);
   }
 };
+
+/// The first (`Part` 0) or the second half of the bytes of an unsigned integer, as any type of that
+/// size.
+template <index_t Part>
+struct Half {
+  template <typename Y, typename X>
+  CK_HOST_DEVICE void operator()(Y& y, const X& x) const {
+    y = bit_cast<Y>(static_cast<ck::detail::unsigned_t<Y>>(x >> Part * 8 * sizeof(Y)));
+  }
+};
+using LowHalf = Half<0>;
+using HighHalf = Half<1>;
 
 /// Reverses the bytes of a value, or of each part of a complex one.
 struct ByteSwap : ck::detail::Returning<ByteSwap> {

@@ -1,4 +1,4 @@
-# Trees: values in nested tuples, lists and dicts.
+# Trees: values in nested tuples, lists, dicts and bundles.
 
 from collections import OrderedDict
 
@@ -6,6 +6,14 @@ from collections import OrderedDict
 cdef enum:
     # A container that lies deeper is a leaf, so that one which holds itself ends the walk.
     MAX_TREE_DEPTH = 32
+
+
+cdef class Bundle:
+    cdef readonly object _label
+    cdef readonly tuple _arrays
+
+    def __init__(self, label, tuple arrays not None, /):
+        self._label, self._arrays = label, arrays
 
 
 cdef inline bint is_mapping(value) except -1:
@@ -37,6 +45,9 @@ cdef int flatten(tree, References& leaves, Key structure, int depth) except -1:
     elif depth and is_mapping(tree):
         children = tuple(tree.values())
         structure.add_object(tuple(tree))
+    elif depth and isinstance(tree, Bundle):
+        children = (<Bundle>tree)._arrays
+        structure.add_object((<Bundle>tree)._label)
     else:
         leaves.append(<PyObject*>tree)
         return structure.add(-1)
@@ -49,12 +60,18 @@ cdef int flatten(tree, References& leaves, Key structure, int depth) except -1:
 
 cdef rebuild(tree, leaves, int depth):
     """The same containers around the next leaves of an iterator."""
+    cdef Bundle bundle
     kind = type(tree)
     if depth and is_sequence(tree):
         children = [rebuild(child, leaves, depth - 1) for child in tree]
         return kind(children) if kind is tuple or kind is list else kind._make(children)
     if depth and is_mapping(tree):
         return kind([(name, rebuild(child, leaves, depth - 1)) for name, child in tree.items()])
+    if depth and isinstance(tree, Bundle):
+        bundle = <Bundle>Bundle.__new__(kind)
+        bundle._label = (<Bundle>tree)._label
+        bundle._arrays = rebuild((<Bundle>tree)._arrays, leaves, depth)
+        return bundle
     return next(leaves)
 
 

@@ -1,0 +1,1 @@
+"""Block-scaled formats, each as a few lines of views."""
