@@ -1,31 +1,20 @@
 """Times `pyck permute` on a file of several times its memory budget, beside `cp`.
 
-Each command starts with the input out of the page cache, and ends with its output on the disk.
 The files are deleted afterwards.
 """
 
 import argparse
 import math
-import os
-import re
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from commands import time_copy, time_pyck
 from devices import Cpu
 
 _DTYPE = np.dtype("f4")
 _BLOCK = 1 << 22
-# `python -m pyck`, and then its peak: ru_maxrss would include this process's.
-_PYCK = """
-import atexit, runpy
-atexit.register(lambda: print(open("/proc/self/status").read()))
-runpy.run_module("pyck", run_name="__main__")
-"""
 
 
 def bits_at(index: np.ndarray) -> np.ndarray:
@@ -53,18 +42,6 @@ def check(path: Path, shape: tuple[int, ...], axes: tuple[int, ...]) -> None:
     assert np.array_equal(result.reshape(-1).view(np.uint32)[positions], bits_at(sources))
 
 
-def timed(command: list[str | Path], source: Path, target: Path) -> tuple[float, str]:
-    """The seconds that a command takes from a cold input to a durable output, and what it said."""
-    os.sync()
-    with open(source, "rb") as file:
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    start = time.perf_counter()
-    printed = subprocess.check_output([*command, source, target], text=True)
-    with open(target, "rb") as file:
-        os.fsync(file.fileno())
-    return time.perf_counter() - start, printed
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="on the disk to measure, with room for two such files")
@@ -90,18 +67,12 @@ def main() -> None:
         print(Cpu(1).hardware)
         for shape, axes in cases:
             write_header(source, shape)
-            copy, _ = timed(["cp", "--reflink=never", "--sparse=never"], source, target)
-            target.unlink()
+            copy = time_copy(source, target)
             words = ["permute", f"--axes={axes}", f"--memory={options.memory}"]
-            seconds, status = timed([sys.executable, "-c", _PYCK, *words], source, target)
+            run = time_pyck(words, source, target)
             check(target, shape, axes)
             target.unlink()
-            peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
-            print(
-                f"shape {shape}, axes {axes}: peak {peak / 1e6:.0f} MB, {seconds:.1f} s; "
-                f"cp {copy:.1f} s; cp time / pyck time {copy / seconds:.2f}",
-                flush=True,
-            )
+            print(f"shape {shape}, axes {axes}: {run.beside(copy)}", flush=True)
 
 
 if __name__ == "__main__":

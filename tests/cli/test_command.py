@@ -10,9 +10,7 @@ import signal
 import stat
 import struct
 import subprocess
-import sys
 import termios
-import warnings
 from pathlib import Path
 
 import einops
@@ -25,35 +23,19 @@ from hypothesis.extra.numpy import array_shapes
 from numpy.lib import format as npy_format
 
 import pyck
-from pyck import _cli
-from pyck._cli import convert, passes
+from pyck._cli import budget, passes
 from support.backends import assert_same_bits
 from support.basics import random_array
+from support.commands import contents, failing, process
 
 X = random_array((3, 4, 5), "f4")
 OLD = b"an older output"
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def files(folder, monkeypatch):
+    monkeypatch.setattr(budget, "room_for_buffers", lambda _: 200)  # So that there are slabs.
     np.save("in.npy", X)
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """command(*words) runs in this process, and returns the exit status and what was printed."""
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr(convert, "_room_for_buffers", lambda _: 200)  # So that there are slabs.
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["pyck", *words])
-        with warnings.catch_warnings():
-            status = _cli.main()
-        printed = capsys.readouterr()
-        return status, printed.out + printed.err
-
-    return run
 
 
 @pytest.fixture
@@ -67,41 +49,9 @@ def converted(command):
     return run
 
 
-@pytest.fixture
-def refused(command):
-    """refused(pattern, *words) expects one line, a failure, and every file as it was."""
-
-    def run(pattern, *words):
-        before = contents()
-        status, printed = command(*words or ("permute", "in.npy", "out.npy"))
-        assert status != 0
-        assert re.fullmatch(f"pyck: .*{pattern}.*\n", printed), printed
-        assert contents() == before
-
-    return run
-
-
-def contents():
-    return {path.name: path.is_file() and path.read_bytes() for path in Path().iterdir()}
-
-
-def process(*words, prelude="", **options):
-    """Runs `python -m pyck` after the prelude."""
-    code = f"{prelude}\nimport runpy; runpy.run_module('pyck', run_name='__main__')"
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    return subprocess.run([sys.executable, "-c", code, *words], timeout=120, **options)
-
-
 def after_the_work(monkeypatch, action):
     run = passes.run
     monkeypatch.setattr(passes, "run", lambda *arguments: (run(*arguments), action()))
-
-
-def failing(code):
-    def fail(*_, **__):
-        raise OSError(code, os.strerror(code))
-
-    return fail
 
 
 class TestResults:
@@ -119,6 +69,14 @@ class TestResults:
         with open("in.npy", "wb") as file:
             npy_format.write_array(file, x, version)
         assert_same_bits(converted("permute", "--axes", str(axes)), x.transpose(axes))
+
+    @pytest.mark.parametrize("order", "CF")
+    @pytest.mark.parametrize("axes", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+    def test_a_column_major_output(self, command, order, axes):
+        np.save("in.npy", X.copy(order))
+        assert command("permute", "in.npy", "out.npy", f"--axes={axes}", "--order", "f") == (0, "")
+        assert np.load("out.npy").flags.f_contiguous
+        assert_same_bits(np.load("out.npy"), X.transpose(axes))
 
     @pytest.mark.parametrize("order", "CF")
     @pytest.mark.parametrize(
@@ -402,6 +360,6 @@ def test_an_output_under_another_name_is_written_with_a_warning(command, name):
     ("status", "expected"), [(b"VmRSS:\t2000 kB\n", 2_048_000), (b"Name:\tpyck\n", None)]
 )
 def test_a_system_that_does_not_tell_the_peak_memory(monkeypatch, status, expected):
-    monkeypatch.setattr(convert, "open", lambda *_: io.BytesIO(status), raising=False)
-    resident = convert._resident_bytes()
+    monkeypatch.setattr(budget, "open", lambda *_: io.BytesIO(status), raising=False)
+    resident = budget._resident_bytes()
     assert resident == expected if expected else resident > 10**7

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import pyck
-from pyck._cli import bench, convert, text
+from pyck._cli import bench, moves, text
+from pyck._cli.checkpoints import convert
 
 
 class UsageError(Exception):
@@ -37,14 +38,26 @@ def run(words: Sequence[str]) -> None:
         pyck.show_config()
     elif options.command == "bench":
         bench.run(options.shape, options.axes, options.dtype)
+    elif options.command == "convert":
+        request = convert.Request(options.to, options.block, options.include, options.exclude)
+        convert.run(
+            options.input, options.output, request, options.memory, options.force, options.dry_run
+        )
     else:
         move = (
-            convert.permuting(options.axes)
+            moves.permuting(options.axes)
             if options.command == "permute"
-            else convert.rearranging(options.pattern, options.lengths)
+            else moves.rearranging(options.pattern, options.lengths)
         )
-        convert.convert(
-            options.input, options.output, move, options.dtype, options.memory, options.force
+        fortran = options.command == "permute" and options.order == "F"
+        moves.run(
+            options.input,
+            options.output,
+            move,
+            options.dtype,
+            options.memory,
+            options.force,
+            fortran,
         )
 
 
@@ -59,6 +72,13 @@ def _parser() -> _Parser:
     permute = command("permute", "permute the axes of a .npy file of any size")
     _add_axes(permute)
     _add_files(permute)
+    permute.add_argument(
+        "--order",
+        type=lambda word: text.pattern(word).upper(),
+        choices=("C", "F"),
+        default="C",
+        help="of the output's items: C for row-major, F for column-major (default: C)",
+    )
 
     rearrange = command("rearrange", "rearrange a .npy file of any size by an einops pattern")
     _add_files(rearrange)
@@ -66,6 +86,8 @@ def _parser() -> _Parser:
     rearrange.add_argument(
         "lengths", nargs="*", default=[], metavar="NAME=LENGTH", help="the lengths of split axes"
     )
+
+    _add_conversion(command("convert", "quantise, dequantise or cast a safetensors checkpoint"))
 
     command("info", "show the back ends, CPU level and threads, and why any back end is missing")
 
@@ -96,6 +118,37 @@ def _add_files(parser: _Parser) -> None:
         type=_reading(text.dtype),
         help="cast to this; a float past an integer's range gives its limit",
     )
+    _add_memory_and_force(parser)
+
+
+def _add_conversion(parser: _Parser) -> None:
+    add = parser.add_argument
+    add("input", help="a .safetensors file, or a Hugging Face model's folder")
+    add("output", help="a file or a folder likewise; it appears whole or not at all")
+    add("--to", type=_reading(text.target), required=True, help=", ".join(text.TARGETS))
+    add(
+        "--block",
+        type=_reading(text.block),
+        help="of fp8's scales: 128x128 (the default), 1x128, row or tensor. "
+        "It is also that of an fp8 input that has no configuration",
+    )
+    for flag, summary in (
+        ("--include", "convert only the tensors whose names match: '*.mlp.*'"),
+        ("--exclude", "leave the tensors whose names match"),
+    ):
+        add(
+            flag,
+            type=text.pattern,
+            action="append",
+            default=[],
+            metavar="GLOB",
+            help=f"{summary}; may be repeated",
+        )
+    add("--dry-run", action="store_true", help="list each tensor's fate, and write nothing")
+    _add_memory_and_force(parser)
+
+
+def _add_memory_and_force(parser: _Parser) -> None:
     parser.add_argument(
         "--memory",
         type=_reading(text.size),

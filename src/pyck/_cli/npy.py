@@ -61,8 +61,8 @@ def read_header(file: BinaryIO, name: str) -> Header:
     return header
 
 
-def header_bytes(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
-    """For an array in C order, in the oldest version that can describe it."""
+def header_bytes(shape: tuple[int, ...], dtype: np.dtype[Any], fortran: bool) -> bytes:
+    """In the oldest version that can describe the array."""
     description = npy_format.dtype_to_descr(dtype)
     try:
         is_named = npy_format.descr_to_dtype(description) == dtype and dtype.subdtype is None
@@ -70,7 +70,7 @@ def header_bytes(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
         is_named = False
     if not is_named:
         raise ValueError(f"a .npy file cannot record dtype {dtype}, so NumPy could not load it")
-    fields = repr({"descr": description, "fortran_order": False, "shape": shape})
+    fields = repr({"descr": description, "fortran_order": fortran, "shape": shape})
     for version, (length_bytes, encoding) in _VERSIONS.items():
         try:
             body = fields.encode(encoding)

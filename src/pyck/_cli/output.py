@@ -1,12 +1,14 @@
-"""A file that appears under its name whole and on the disk, or not at all."""
+"""A file or a folder that appears under its name whole and on the disk, or not at all."""
 
 import contextlib
 import ctypes
 import errno
 import os
 import secrets
+import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from pyck._cli.stored import naming
 from pyck._cli.text import show_size
@@ -37,7 +39,7 @@ def whole_file(name: str, size: int, force: bool) -> Iterator[int]:
     system cannot do that it has a temporary name, which only SIGKILL or a crash leaves behind.
     """
     path, final = _behind_links(name)
-    temporary = f"pyck-{secrets.token_hex(8)}.partial"
+    temporary = _temporary_name()
     with contextlib.ExitStack() as stack:
         with naming(name):
             folder = os.open(path, os.O_PATH | os.O_DIRECTORY)
@@ -47,7 +49,7 @@ def whole_file(name: str, size: int, force: bool) -> Iterator[int]:
             stack.callback(os.close, descriptor)
             with contextlib.suppress(OSError):  # A file that is replaced lends its permissions.
                 os.fchmod(descriptor, os.stat(final, dir_fd=folder).st_mode & 0o777)
-        _reserve(descriptor, size, name)
+        reserve(descriptor, size, name)
 
         yield descriptor
 
@@ -63,6 +65,68 @@ def whole_file(name: str, size: int, force: bool) -> Iterator[int]:
         with contextlib.suppress(OSError):
             stack.callback(os.close, readable := os.open(".", os.O_RDONLY, dir_fd=folder))
             os.fsync(readable)
+
+
+def check_folder(name: str, source: str, inputs: Iterable[str], force: bool) -> None:
+    """Raises unless the name is free, or is that of a checkpoint's folder which may be replaced."""
+    folder = Path(os.path.realpath(name))
+    if not name or folder.is_relative_to(os.path.realpath(source)):
+        raise ValueError(f"the output, {name!r}, must lie outside the input, {source}")
+    with naming(name):
+        os.stat(folder.parent)
+        try:
+            held = os.listdir(folder)
+        except FileNotFoundError:
+            return
+    if any(Path(os.path.realpath(each)).is_relative_to(folder) for each in (source, *inputs)):
+        raise ValueError(f"the output, {name}, holds files of the input: give it another name")
+    if folder.is_mount() or folder == Path.cwd():
+        raise ValueError(f"the output, {name}, is in use as a folder: name a new one within it")
+    if held and not any(each.endswith(".safetensors") for each in held):
+        raise ValueError(f"the output, {name}, holds files but no checkpoint: name a new folder")
+    if held and not force:
+        raise _exists(name)
+
+
+@contextlib.contextmanager
+def whole_folder(name: str, force: bool) -> Iterator[Path]:
+    """A new folder, which trades its temporary name for this one if the block succeeds."""
+    final = Path(os.path.realpath(name))
+    new, old = final.with_name(_temporary_name()), final.with_name(_temporary_name())
+    try:
+        with naming(name):
+            new.mkdir()
+        yield new
+
+        with naming(name):
+            for path in (*new.rglob("*"), new):
+                _synchronise(path)
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(final, new)  # A folder that is replaced lends its permissions.
+                if any(final.iterdir()):
+                    if not force:
+                        raise _exists(name)
+                    final.rename(old)
+            new.rename(final)
+        with contextlib.suppress(OSError):
+            _synchronise(final.parent)
+    finally:
+        if os.path.lexists(old) and not os.path.lexists(final):
+            old.rename(final)
+        for path in (new, old):
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _synchronise(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _temporary_name() -> str:
+    return f"pyck-{secrets.token_hex(8)}.partial"
 
 
 def _behind_links(name: str) -> tuple[str, str]:
@@ -95,7 +159,7 @@ def _create(temporary: str, folder: int) -> tuple[int, str]:
     return os.open(temporary, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o666, dir_fd=folder), temporary
 
 
-def _reserve(descriptor: int, size: int, name: str) -> None:
+def reserve(descriptor: int, size: int, name: str) -> None:
     """Finds a full disk before the work. posix_fallocate might write every block to do so."""
     fallocate = ctypes.CDLL(None, use_errno=True).fallocate
     if fallocate(descriptor, 0, ctypes.c_int64(0), ctypes.c_int64(size)) != 0:

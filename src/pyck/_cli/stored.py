@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,3 +84,16 @@ def naming(name: str) -> Iterator[None]:
     except OSError as error:
         error.filename = name
         raise
+
+
+def open_regular(name: str) -> BinaryIO:
+    """Opening a pipe would wait for its writer."""
+    if not stat.S_ISREG(os.stat(name).st_mode):
+        raise ValueError(f"the input, {name}, is not a regular file")
+    return open(name, "rb")
+
+
+def require_unchanged(descriptor: int, name: str, before: os.stat_result) -> None:
+    after = os.fstat(descriptor)
+    if (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
+        raise ValueError(f"{name} changed while it was being read: try again")

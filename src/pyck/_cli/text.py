@@ -1,5 +1,6 @@
-"""Reads what people type for axes, shapes, sizes, dtypes and patterns."""
+"""Reads what people type for axes, shapes, sizes, dtypes, formats, blocks and patterns."""
 
+import contextlib
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -16,6 +17,14 @@ _BRACKETS = ("()", "[]")
 _PIECE_OF_A_LIST = re.compile(r"[-+\d\s,()\[\]]+")
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)(e\d{1,2})? ?(?:([kmgt])(i?))?b?")
 _PREFIXES = "kmgt"
+TARGETS = ("fp8", "mxfp8", "mxfp4", "nvfp4", "bfloat16", "float16", "float32")
+_TARGET_ALIASES = {
+    "bf16": "bfloat16", "fp16": "float16", "f16": "float16", "half": "float16",
+    "fp32": "float32", "f32": "float32",
+}  # fmt: skip
+_BLOCKS: dict[str, tuple[int | None, int | None]] = {
+    "row": (1, None), "channel": (1, None), "tensor": (None, None),
+}  # fmt: skip
 _TYPOGRAPHY = str.maketrans(
     {
         "\N{MINUS SIGN}": "-",
@@ -73,6 +82,32 @@ def dtype(word: str) -> np.dtype[Any]:
         except (TypeError, ValueError, SyntaxError):
             continue
     raise ValueError(f"{word!r} is not a dtype: write it like float16, uint8 or '>f4'")
+
+
+def target(word: str) -> str:
+    """What a checkpoint is converted to."""
+    name = re.sub("^torch[.]|[-_ ]", "", _tidy(word).lower())
+    name = _TARGET_ALIASES.get(name, name)
+    if name not in TARGETS:
+        raise ValueError(f"{word!r} is none of {', '.join(TARGETS)}")
+    return name
+
+
+def block(word: str) -> tuple[int | None, int | None]:
+    """Rows and columns. None is all of them."""
+    if (named := _BLOCKS.get(_tidy(word).lower())) is not None:
+        return named
+    with contextlib.suppress(ValueError):
+        rows, columns = shape(word)
+        return rows, columns
+    raise ValueError(
+        f"cannot read {word!r} as a block: write it like 128x128, 1x128, row or tensor"
+    )
+
+
+def show_block(lengths: tuple[int | None, ...]) -> str:
+    names = (name for name, each in _BLOCKS.items() if each == lengths)
+    return next(names, "x".join(map(str, lengths)))
 
 
 def pattern(word: str) -> str:

@@ -1,0 +1,1 @@
+"""`pyck convert`: safetensors checkpoints from one number format to another."""
