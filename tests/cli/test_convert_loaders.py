@@ -14,6 +14,7 @@ MODELS = {
     "plain": ("llama", {"intermediate_size": 384}),
     "ragged": ("qwen2", {"intermediate_size": 288, "tie_word_embeddings": True}),
     "experts": ("mixtral", {"intermediate_size": 128, "num_local_experts": 4}),
+    "stacked": ("llama4_text", {"intermediate_size": 128, "intermediate_size_mlp": 128}),
 }
 CAUSAL = transformers.AutoModelForCausalLM
 
@@ -38,6 +39,8 @@ def logits(path):
         *(("plain", f"fp8 --block {block}") for block in ("128x128", "1x128", "row", "tensor")),
         *(("ragged", to) for to in ("fp8", "mxfp8", "mxfp4", "nvfp4")),
         *(("experts", to) for to in ("fp8", "fp8 --block row", "mxfp4")),
+        ("experts", "mxfp8 --exclude *.experts.*"),
+        ("stacked", "fp8"),
         ("plain", "fp8 --exclude *.q_proj"),
         ("plain", "nvfp4 --include *.mlp.* --include lm_head"),
     ],
@@ -51,8 +54,17 @@ def test_the_logits_are_those_of_the_restored_weights(command, model, words):
     assert (logits("small") - expected).norm() < 0.015 * expected.norm()
 
 
-@pytest.mark.parametrize("words", ["nvfp4", "mxfp8", "fp8 --block 1x128"])
-def test_experts_are_refused_in_formats_that_the_loader_misreads(refused, capsys, words):
-    save("experts")
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        *(("experts", to) for to in ("nvfp4", "mxfp8", "fp8 --block 1x128")),
+        ("experts", "mxfp4 --exclude *.experts.*"),
+        ("experts", "fp8 --exclude *.experts.2.*"),
+        ("experts", "fp8 --block row --exclude *.w2"),
+        ("stacked", "mxfp4"),
+    ],
+)
+def test_experts_are_refused_in_layouts_that_the_loader_misreads(refused, capsys, model, words):
+    save(model)
     capsys.readouterr()
     refused("would misread", "convert", "model", "small", "--to", *words.split())

@@ -26,6 +26,7 @@ from support.basics import needs_gpu
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```([^\n]*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+OPTIONAL = ("cupy", "dask", "distributed", "h5py", "jax", "safetensors", "torch", "xarray", "zarr")
 
 
 class Block(NamedTuple):
@@ -43,7 +44,7 @@ class Block(NamedTuple):
         for node in ast.walk(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 library = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
-                if library in ("cupy", "dask", "distributed", "jax", "torch", "xarray"):
+                if library in OPTIONAL:
                     pytest.importorskip(library)
         if ".plot(" in self.source:
             pytest.importorskip("matplotlib")
@@ -109,6 +110,12 @@ def test_a_cpp_example(block):
 )
 def test_an_example_of_the_command(line, tmp_path):
     np.save(tmp_path / "in.npy", np.ones((2, 32, 48), np.float32))
+    if "model/" in line:
+        (tmp_path / "model").mkdir()
+        (tmp_path / "model/config.json").write_text("{}")
+        weights = {f"{name}_proj.weight": np.ones((128, 128), "f4") for name in ("a.up", "a.down")}
+        save_file = pytest.importorskip("safetensors.numpy").save_file
+        save_file(weights, tmp_path / "model/model.safetensors")
     printed = execute([sys.executable, "-m", *shlex.split(line)], cwd=tmp_path)
     assert np.load(tmp_path / "out.npy").sum() == 2 * 32 * 48 if "out.npy" in line else printed
 

@@ -131,7 +131,7 @@ def _check_output(checkpoint: Checkpoint, source: str, target: str, force: bool)
     elif target.lower().endswith(".safetensors"):
         raise ValueError(f"the input is a folder, so the output must be one too, not {target}")
     else:
-        others = (str(checkpoint.folder / each) for each in (CONFIG, *checkpoint.other_files))
+        others = (str(checkpoint.folder / each) for each in [Path(CONFIG), *checkpoint.other_files])
         output.check_folder(target, source, [*checkpoint.shards, *others], force)
 
 
@@ -208,7 +208,7 @@ def _fates(checkpoint: Checkpoint, plan: _Plan) -> Iterator[str]:
     rows += [(name, "of the old format", "left out") for name in plan.dropped]
     rows += [(str(path), "file", "copied") for path in checkpoint.other_files]
     rows += [(name, "file", "left out") for name in checkpoint.left_out]
-    rows = [(_printable(name), *rest) for name, *rest in rows]
+    rows = [(_printable(name), what, fate) for name, what, fate in rows]
     first, second = (min(max((len(row[k]) for row in rows), default=0), 80) for k in range(2))
     return (f"{name:{first}}  {what:{second}}  {fate}" for name, what, fate in rows)
 

@@ -18,6 +18,7 @@ DEEPSEEK_BLOCK: Block = (128, 128)
 
 _DTYPE_KEYS = ("dtype", "torch_dtype")
 _MODELS_OF_CONV1D = ("gpt2", "gpt-sw3", "openai-gpt", "imagegpt", "decision_transformer", "clvp")
+_MODELS_OF_SPLIT_EXPERTS = ("llama4", "llama4_text")  # under compressed-tensors
 # For compressed-tensors: the name of each format, its strategy, and the dtype of its scales.
 _FIXED_SCHEMES = {
     "mxfp8": ("mxfp8-quantized", "group", "torch.uint8"),
@@ -66,6 +67,14 @@ def choose_method(
                 f"loaders need whole blocks of {show_block(block)}, which do not fill the rows of "
                 f"{weight.data}: --exclude it, or choose another format"
             )
+    experts, left_experts = _experts_by_layer(taken), _experts_by_layer(left)
+    for layer, weight in left_experts.items():
+        if layer in experts or FORMATS[format].is_packed:
+            which = "the rest of its layer's experts" if layer in experts else "other matrices"
+            raise ValueError(
+                f"transformers would misread {weight.data}, which is left as it is while {which} "
+                f"become {format}: take it too, or convert each .safetensors file alone"
+            )
     # transformers finds this layout's blocks from the shapes, and matches the names that it is to
     # leave by their starts and their ends.
     if is_deepseeks and not any(n > 128 and n % 128 for each in taken for n in each.shape):
@@ -73,8 +82,14 @@ def choose_method(
         ends, starts = tuple(names), tuple(f"{name}." for name in names)
         if not any(each.module.endswith(ends) or each.module.startswith(starts) for each in taken):
             return DEEPSEEK
-    # It stacks the experts of a layer, and then fails on other scales, or ignores some.
-    expert = next((each for each in taken if ".experts." in each.name), None)
+    if any(each.get("model_type") in _MODELS_OF_SPLIT_EXPERTS for each in _sections(config)):
+        for weight in left:
+            if weight.module.endswith(".experts"):
+                raise ValueError(
+                    f"transformers would misread {weight.data}, as it looks for a matrix for each "
+                    "expert in this layout: choose fp8 in whole blocks of 128x128"
+                )
+    expert = next(iter(experts.values()), None)
     if expert and format != "mxfp4" and block[1] is not None:
         raise ValueError(
             f"transformers would misread {expert.data}: it reads experts only as mxfp4, or as fp8 "
@@ -82,6 +97,12 @@ def choose_method(
             "each .safetensors file alone"
         )
     return COMPRESSED
+
+
+def _experts_by_layer(among: Sequence[Weight]) -> dict[str, Weight]:
+    """One matrix of each layer. transformers stacks a layer's experts, and reads them all alike."""
+    matrices = (each for each in among if ".experts." in each.module and selection.is_matrix(each))
+    return {each.module.partition(".experts.")[0]: each for each in matrices}
 
 
 def quantised(weight: Weight, format: str, block: Block, method: str) -> Weight:

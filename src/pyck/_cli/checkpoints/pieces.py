@@ -276,7 +276,7 @@ def _quantised(
     """Fills the parts. `largest` is the whole tensor's magnitude, if its scales need that."""
     format = FORMATS[target.format or ""]
     data, scales = parts[0], parts[1].view(as_numpy_dtype(format.scales))
-    stand_in = np.float32([[largest, 0]])  # It has the whole tensor's scale.
+    stand_in = np.array([[largest, 0]], np.float32)  # It has the whole tensor's scale.
     if target.block == WHOLE:
         scales[...] = pyck.quantize(stand_in, format.name).scales
         _divided(values, scales, data.dtype, out=data)

@@ -65,13 +65,14 @@ class Weight:
 def weights_of(checkpoint: Checkpoint, given_block: Block | None) -> tuple[list[Weight], list[str]]:
     """Also the names of the tensors that are dropped, since they belong to the old format."""
     tensors, settings = checkpoint.tensors, _settings_of(checkpoint.config or {})
-    blocks = _blocks_in(settings) if settings else [given_block] * bool(given_block)
+    blocks = _blocks_in(settings) if settings else [given_block] if given_block else []
     found = {name: _quantised(tensor, tensors, blocks) for name, tensor in tensors.items()}
     parts = {part.name for weight in found.values() if weight for part in weight.tensors}
     dropped = [name for name in tensors if parts and name.rpartition(".")[2] in _OF_ACTIVATIONS]
     parts.update(dropped)
 
-    weights, others = [], defaultdict(list)
+    weights = []
+    others: dict[str, list[Tensor]] = defaultdict(list)
     for name, tensor in tensors.items():
         if (weight := found[name]) or name not in parts:
             weights.append(weight or Weight(name, tensor.shape, tensor))
@@ -98,7 +99,8 @@ def _require_understood(weight: Weight, neighbours: list[Tensor], is_configured:
 
 def _settings_of(config: dict[str, Any]) -> dict[str, Any]:
     sections = [config, *(each for each in config.values() if isinstance(each, dict))]
-    settings = next((each[key] for each in sections for key in CONFIG_KEYS if each.get(key)), {})
+    found = (each[key] for each in sections for key in CONFIG_KEYS if each.get(key))
+    settings: Any = next(found, {})
     method = settings.get("quant_method") if isinstance(settings, dict) else settings
     if settings and (method not in _METHODS or method is settings):
         raise ValueError(
