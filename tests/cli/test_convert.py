@@ -212,6 +212,7 @@ def test_an_unaligned_input_gives_an_aligned_output(run):
         ("--exclude *.down_proj.*", [UP]),
         ("--include lm_head --include *up_*", ["lm_head.weight", UP]),
         ("--include model.* --exclude *mlp*", [TABLE]),
+        ("--include model.layers.0 --exclude *.up_proj", [DOWN]),
     ],
 )
 def test_globs(run, words, taken):
@@ -280,6 +281,7 @@ def test_a_damaged_index(refused, weight_map, message):
         ({}, "fp8 --include *embed*", "not the weight of a linear layer"),
         ({}, "fp8 --block 1x100", "whole blocks of 1x100"),
         ({}, "fp8 --include *.attn.*", "matches no matrix"),
+        ({}, "fp8 --exclude up_proj", r"matches no tensor: try '\*up_proj\*'"),
         ({}, "fp8 --exclude *proj*", "no matrix to quantise"),
         ({}, "nvfp4 --block 128x128", "is for fp8"),
         ({}, "int3", "'int3' is none of fp8"),
@@ -303,15 +305,35 @@ def test_a_folder_of_pickles_is_refused(refused):
     refused("a pickle can run code", "convert", "old", "out", "--to", "fp8")
 
 
+def test_a_missing_shard_is_noticed_without_an_index(run, refused):
+    os.remove("model/model.safetensors.index.json")
+    for k in range(2):
+        os.rename(f"model/model-{k}.safetensors", f"model/m-0000{2 * k + 1}-of-00003.safetensors")
+    refused("lacks 'm-00002-of-00003.safetensors'", *FOLDER, "fp8")
+    save("model/m-00002-of-00003.safetensors", {"x": np.ones(2, "f4")})
+    assert "2 of 7 tensors" in run(*FOLDER, "fp8")
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "checkpoint-500/model.safetensors", ".git/HEAD"])
+def test_force_deletes_no_file_that_it_does_not_replace(run, refused, name):
+    Path("model/tokenizer.json").write_text("{}")
+    run(*FOLDER, "float16")
+    run(*FOLDER, "float32", "--force")
+    Path("out", name).parent.mkdir(exist_ok=True)
+    Path("out", name).write_text("mine")
+    refused(f"holds '{name}', which would be lost", *FOLDER, "fp8", "--force")
+
+
 def test_an_output_is_replaced_only_by_force_and_only_if_it_is_a_checkpoint(run, refused):
     run(*FOLDER, "float16")
     refused("add --force", *FOLDER, "fp8")
     run(*FOLDER, "fp8", "--force")
     assert load("out")[UP].dtype == E4M3
     assert sorted(os.listdir()) == ["in.safetensors", "model", "out"]
-    os.makedirs("photos/summer")
+    os.mkdir("photos")
+    Path("photos/summer.jpg").touch()
     for target, message in {
-        "photos": "no checkpoint",
+        "photos": "would be lost",
         "model": "outside",
         ".": "of the input",
     }.items():

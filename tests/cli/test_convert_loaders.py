@@ -2,6 +2,8 @@
 
 import pytest
 
+from pyck._cli import budget
+
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 pytest.importorskip("compressed_tensors")
@@ -17,6 +19,12 @@ MODELS = {
     "stacked": ("llama4_text", {"intermediate_size": 128, "intermediate_size_mlp": 128}),
 }
 CAUSAL = transformers.AutoModelForCausalLM
+
+
+@pytest.fixture(autouse=True)
+def memory(monkeypatch):
+    """The command would count what the tests before it have used."""
+    monkeypatch.setattr(budget, "room_for_buffers", lambda _: 10**8)
 
 
 def save(model):

@@ -7,7 +7,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pyck._cli.stored import naming
@@ -67,8 +67,13 @@ def whole_file(name: str, size: int, force: bool) -> Iterator[int]:
             os.fsync(readable)
 
 
-def check_folder(name: str, source: str, inputs: Iterable[str], force: bool) -> None:
-    """Raises unless the name is free, or is that of a checkpoint's folder which may be replaced."""
+def check_folder(
+    name: str, source: str, inputs: Iterable[str], is_replaced: Callable[[Path], bool], force: bool
+) -> None:
+    """Raises unless the name is free, or is that of a folder which may be replaced.
+
+    `is_replaced` says whether the new folder has something in place of a file of the old one.
+    """
     folder = Path(os.path.realpath(name))
     if not name or folder.is_relative_to(os.path.realpath(source)):
         raise ValueError(f"the output, {name!r}, must lie outside the input, {source}")
@@ -82,10 +87,24 @@ def check_folder(name: str, source: str, inputs: Iterable[str], force: bool) -> 
         raise ValueError(f"the output, {name}, holds files of the input: give it another name")
     if folder.is_mount() or folder == Path.cwd():
         raise ValueError(f"the output, {name}, is in use as a folder: name a new one within it")
-    if held and not any(each.endswith(".safetensors") for each in held):
-        raise ValueError(f"the output, {name}, holds files but no checkpoint: name a new folder")
+    with naming(name):
+        if (lost := _first_lost(folder, Path(), is_replaced)) is not None:
+            raise ValueError(
+                f"the output, {name}, holds {str(lost)!r}, which would be lost: name a new folder"
+            )
     if held and not force:
         raise _exists(name)
+
+
+def _first_lost(folder: Path, within: Path, is_replaced: Callable[[Path], bool]) -> Path | None:
+    for path in sorted((folder / within).iterdir()):
+        own = within / path.name
+        if path.is_dir() and not path.is_symlink():
+            if lost := _first_lost(folder, own, is_replaced):
+                return lost
+        elif not is_replaced(own):
+            return own
+    return None
 
 
 @contextlib.contextmanager

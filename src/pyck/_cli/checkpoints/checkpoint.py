@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import resource
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,12 +17,15 @@ from pyck._cli.stored import open_regular, require_unchanged
 CONFIG = "config.json"
 _SINGLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _PICKLES = ("*.bin", "*.pt", "*.pth", "*.ckpt", "*.pkl")
+_OF_WEIGHTS = ("*.safetensors", "*.safetensors.index*.json")
 # Other copies of the weights and their format, which the new configuration would not describe;
 # and the records of the tools that fetched the folder.
 _LEFT_OUT = (
-    "pytorch_model*", "tf_model*", "flax_model*", "rust_model*", "consolidated*", "*.safetensors",
-    "*.safetensors.index*.json", "hf_quant_config.json", ".git", ".cache",
+    *_OF_WEIGHTS, "pytorch_model*", "tf_model*", "flax_model*", "rust_model*", "consolidated*",
+    "original", "onnx", "openvino", "coreml", "*.onnx", "*.onnx_data", "*.gguf", "*.tflite",
+    "hf_quant_config.json", ".git", ".cache",
 )  # fmt: skip
+_NUMBERED = re.compile(r"(.*-)(\d{5})(-of-(\d{5})\.safetensors)")
 
 
 class Shard(NamedTuple):
@@ -71,6 +75,11 @@ def opened(name: str) -> Iterator[Checkpoint]:
         yield checkpoint
 
 
+def is_of_weights(path: Path) -> bool:
+    """Whether a file, by its path within a model's folder, is a shard or an index."""
+    return len(path.parts) == 1 and _matches(path.name, _OF_WEIGHTS)
+
+
 def _survey(folder: Path, checkpoint: Checkpoint) -> list[str]:
     """Fills in all but the shards, and returns their paths."""
     names = sorted(os.listdir(folder))
@@ -88,6 +97,8 @@ def _survey(folder: Path, checkpoint: Checkpoint) -> list[str]:
             f"{folder} has no .safetensors file, and pyck does not load {pickles[0]}, since a "
             "pickle can run code: save the model as safetensors"
         )
+    elif missing := _first_missing(shards):
+        raise ValueError(f"{folder} lacks {missing!r}, to judge by the names of its other shards")
     if not shards:
         raise ValueError(
             f"{folder} has no .safetensors file: name the folder that holds the weights"
@@ -105,6 +116,18 @@ def _survey(folder: Path, checkpoint: Checkpoint) -> list[str]:
                 each.relative_to(folder) for each in _files_at(folder / name, visited)
             )
     return [str(folder / name) for name in shards]
+
+
+def _first_missing(shards: list[str]) -> str | None:
+    """Numbers start at 1, or at 0 if some shard has that."""
+    matches = filter(None, map(_NUMBERED.fullmatch, shards))
+    present = set(shards)
+    for start, end, count in dict.fromkeys(match.group(1, 3, 4) for match in matches):
+        first = int(f"{start}00000{end}" not in present)
+        names = (f"{start}{k:05}{end}" for k in range(first, first + int(count)))
+        if missing := next((name for name in names if name not in present), None):
+            return missing
+    return None
 
 
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from pyck._cli import budget, output
 from pyck._cli.checkpoints import layouts, safetensors, selection
-from pyck._cli.checkpoints.checkpoint import CONFIG, Checkpoint, opened
+from pyck._cli.checkpoints.checkpoint import CONFIG, Checkpoint, is_of_weights, opened
 from pyck._cli.checkpoints.pieces import Conversion, File, Pipeline
 from pyck._cli.checkpoints.safetensors import CODES, DTYPES, Tensor
 from pyck._cli.checkpoints.weights import Block, Weight, weights_of
@@ -131,8 +131,14 @@ def _check_output(checkpoint: Checkpoint, source: str, target: str, force: bool)
     elif target.lower().endswith(".safetensors"):
         raise ValueError(f"the input is a folder, so the output must be one too, not {target}")
     else:
-        others = (str(checkpoint.folder / each) for each in [Path(CONFIG), *checkpoint.other_files])
-        output.check_folder(target, source, [*checkpoint.shards, *others], force)
+        others = {
+            *checkpoint.other_files,
+            *([Path(CONFIG)] if checkpoint.config is not None else []),
+        }
+        inputs = [*checkpoint.shards, *(str(checkpoint.folder / each) for each in others)]
+        output.check_folder(
+            target, source, inputs, lambda path: path in others or is_of_weights(path), force
+        )
 
 
 @contextlib.contextmanager

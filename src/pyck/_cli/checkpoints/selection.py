@@ -46,7 +46,9 @@ def choose(
                     if among is able
                     else "tensor"
                 )
-                raise ValueError(f"{flag} {glob!r} matches no {what}: --dry-run lists their names")
+                is_part = any(_matches(each, [f"*{glob}*"]) for each in among)
+                advice = f"try {f'*{glob}*'!r}" if is_part else "--dry-run lists their names"
+                raise ValueError(f"{flag} {glob!r} matches no {what}: {advice}")
     if include:
         able = [each for each in able if _matches(each, include)]
     elif quantises:
@@ -61,5 +63,6 @@ def choose(
 
 
 def _matches(weight: Weight, globs: Sequence[str]) -> bool:
-    names = weight.name, weight.module, weight.data.name
-    return any(fnmatchcase(name, glob) for glob in globs for name in names)
+    """A glob may name the tensor, or any module that holds it."""
+    names = weight.name, weight.data.name
+    return any(fnmatchcase(f"{name}.", f"{glob}.*") for glob in globs for name in names)
