@@ -10,6 +10,7 @@ import math
 import shutil
 import tempfile
 from pathlib import Path
+from statistics import median_low
 
 import torch
 from safetensors import safe_open
@@ -63,6 +64,7 @@ def main() -> None:
     parser.add_argument("folder", help="on the disk to measure, with room for three such models")
     parser.add_argument("--gigabytes", type=float, default=8, help="the least size (default: 8)")
     parser.add_argument("--memory", default="1GB", help="pyck's budget (default: 1GB)")
+    parser.add_argument("--rounds", type=int, default=3, help="the median counts (default: 3)")
     options = parser.parse_args()
     layers = math.ceil(options.gigabytes * 1e9 / _LAYER_BYTES)
     words = ["convert", f"--memory={options.memory}", "--to"]
@@ -73,13 +75,16 @@ def main() -> None:
         print(f"{layers * _LAYER_BYTES / 1e9:.3g} GB of bfloat16, --memory {options.memory}")
         print(Cpu(1).hardware)
         for to, bound in _TARGETS.items():
-            copy = time_copy(model, converted)
-            print(f"to {to}: {time_pyck([*words, to], model, converted).beside(copy)}")
-            back = time_pyck([*words, "bfloat16"], converted, restored)
-            print(f"from {to}: {back.beside(copy)}", flush=True)
-            check(restored, model, bound)
-            shutil.rmtree(converted)
-            shutil.rmtree(restored)
+            copies, forth, back = [], [], []
+            for _ in range(options.rounds):
+                copies.append(time_copy(model, converted))
+                forth.append(time_pyck([*words, to], model, converted))
+                back.append(time_pyck([*words, "bfloat16"], converted, restored))
+                check(restored, model, bound)
+                shutil.rmtree(converted)
+                shutil.rmtree(restored)
+            for way, runs in (("to", forth), ("from", back)):
+                print(f"{way} {to}: {median_low(runs).beside(median_low(copies))}", flush=True)
 
 
 if __name__ == "__main__":

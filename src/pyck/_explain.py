@@ -33,9 +33,11 @@ def explain(v: Any, *args: Any, **kwargs: Any) -> str:
         raise TypeError(f"explain takes arguments only after a function, not after {v!r}")
     else:
         returned, given_names = View(node_of(v)), {}
-    roots = [returned_view(v, each)._node for each in _ext.leaves_of(returned)]
-    (structure,) = _ext.with_leaves([returned], [None] * len(roots))
-    outs = [None if k < 0 else _ext.leaves_of(out)[k] for k in _jit.outs_for(structure, out)]
+    views = [returned_view(v, each) for each in _ext.leaves_of(returned)]
+    (structure,) = _ext.with_leaves([returned], [None] * len(views))
+    views, leaves = _jit.fitted_to(out, structure, views)
+    roots = [each._node for each in views]
+    outs = [None if k < 0 else _ext.leaves_of(out)[k] for k in leaves]
 
     graph = Graph(roots)
     graph.bind(call)

@@ -103,8 +103,7 @@ def _call_fused(
             return returned
         if writes:
             assignment.check_reads([node_of(each) for each in returned._arrays], writes)
-        arrays = evaluate(*returned._arrays, out=_arrays_like(returned, out), stream=stream)
-        return _ext.with_leaves([returned], arrays)[0]
+        return _evaluate_bundle(returned, out, stream)
     is_several = isinstance(returned, (tuple, list))
     if is_nested:
         views = [
@@ -138,12 +137,25 @@ def _is_lazy(value: Any) -> bool:
     return type(value) is View or (isinstance(value, Bundle) and View in map(type, value._arrays))
 
 
-def _arrays_like(returned: Bundle, out: Any) -> tuple[Any, ...] | None:
-    if out is None:
-        return None
-    if not isinstance(out, Bundle) or out._label != returned._label:
-        raise ValueError(f"the function returns {returned!r}, but out is {out!r}")
-    return out._arrays
+def as_codes_for(part: View, out: Any) -> View:
+    """A bundle's part, to be written to `out`. A cast would change what it means."""
+    wanted = view(out).dtype
+    if wanted.name == part.dtype.name:
+        return part
+    if wanted.name == "uint8" and part.itemsize == 1:
+        return part.view(wanted)
+    raise TypeError(f"a part of out has dtype {wanted}, but that of the result has {part.dtype}")
+
+
+def _evaluate_bundle(returned: Bundle, out: Any, stream: Any) -> Any:
+    parts, outs = list(map(view, returned._arrays)), None
+    if out is not None:
+        if not isinstance(out, Bundle) or out._label != returned._label:
+            raise ValueError(f"the function returns {returned!r}, but out is {out!r}")
+        outs = out._arrays
+        pairs = zip(parts, outs, strict=True)
+        parts = [part if each is None else as_codes_for(part, each) for part, each in pairs]
+    return _ext.with_leaves([returned], evaluate(*parts, out=outs, stream=stream))[0]
 
 
 def _evaluate_all(

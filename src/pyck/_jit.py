@@ -11,7 +11,7 @@ from pyck import _ext
 from pyck._compile import traces
 from pyck._compile.evaluation import array_under
 from pyck._ext import Bundle, Signature, run_traced
-from pyck._fusion import as_argument
+from pyck._fusion import as_argument, as_codes_for
 from pyck._graph import reindexing, watching
 from pyck._typing import Fused, Parameters, Result
 from pyck._views import assignment, sharing
@@ -126,11 +126,13 @@ class Jitted:
         changed = [k for k, node in before.items() if leaves[k]._node is not node]
         if type(returned) is View and out is None and not changed:  # The common case.
             return traces.Traced([returned._node], None, [-1], first)
-        views, structure, outs = [], ..., []
+        views: list[View] = []
+        outs: list[int] = []
+        structure = ...
         if returned is not None or out is not None or not changed:
             views = [returned_view(self.__wrapped__, each) for each in _ext.leaves_of(returned)]
             (structure,) = _ext.with_leaves([returned], [None] * len(views))
-            outs = outs_for(structure, out)
+            views, outs = fitted_to(out, structure, views)
         # An argument that is returned is its own result.
         roots, assigned = [each._node for each in views], {}
         for leaf in changed:
@@ -174,21 +176,25 @@ def _refusing_lost_changes(*trees: Any) -> Iterator[None]:
             )
 
 
-def outs_for(structure: Any, out: Any) -> list[int]:
-    """For each leaf of a result's containers, the number of its leaf of `out`, or -1."""
+def fitted_to(out: Any, structure: Any, views: list[View]) -> tuple[list[View], list[int]]:
+    """The leaves of a result as they are to be written, and the number of each one's out, or -1."""
     leaves = _ext.leaves_of(out)
     numbers = [-1 if leaf is None else k for k, leaf in enumerate(leaves)]
     (numbered,) = _ext.with_leaves([out], numbers)
     if structure is None and type(numbered) is tuple and len(numbered) == 1:
         (numbered,) = numbered
+    bundled: list[int] = []
     try:
-        return _paired(structure, numbered)
+        outs = _paired(structure, numbered, bundled)
     except LookupError:
         wanted, given = (_outline(each) for each in (structure, out))
         raise ValueError(f"the function returns {wanted}, but out is {given}") from None
+    pairs = zip(views, outs, strict=True)
+    return [as_codes_for(each, leaves[k]) if k in bundled else each for each, k in pairs], outs
 
 
-def _paired(structure: Any, numbered: Any) -> list[int]:
+def _paired(structure: Any, numbered: Any, bundled: list[int]) -> list[int]:
+    """Those of the numbers that are parts of bundles are also added to `bundled`."""
     if numbered == -1:
         return [-1] * len(_ext.leaves_of(structure))
     if structure is None and type(numbered) is int:
@@ -196,7 +202,9 @@ def _paired(structure: Any, numbered: Any) -> list[int]:
     if isinstance(structure, Bundle) and isinstance(numbered, Bundle):
         if structure._label != numbered._label:
             raise LookupError
-        return _paired(structure._arrays, numbered._arrays)
+        parts = _paired(structure._arrays, numbered._arrays, bundled)
+        bundled += (k for k in parts if k >= 0)
+        return parts
     for kind in (Sequence, Mapping):
         if (
             isinstance(structure, kind)
@@ -204,7 +212,7 @@ def _paired(structure: Any, numbered: Any) -> list[int]:
             and len(structure) == len(numbered)
         ):
             names = structure if kind is Mapping else range(len(structure))
-            return [k for name in names for k in _paired(structure[name], numbered[name])]
+            return [k for name in names for k in _paired(structure[name], numbered[name], bundled)]
     raise LookupError
 
 

@@ -20,6 +20,8 @@ from cpp_support import CXX, HERE, INCLUDE, ROOT, WARNINGS, as_file, execute, re
 SAMPLES = int(os.environ.get("PYCK_NUMERICS_SAMPLES", "10000"))
 LONG = np.longdouble
 GUARD = 64
+E2M1, E8M0 = np.dtype(ml_dtypes.float4_e2m1fn), np.dtype(ml_dtypes.float8_e8m0fnu)
+NIBBLES = np.dtype(ml_dtypes.int4), np.dtype(ml_dtypes.uint4)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -82,6 +84,8 @@ def is_integer(dtype):
 
 
 def special_values(dtype):
+    if dtype in (E2M1, *NIBBLES):
+        return np.arange(16, dtype=np.uint8).view(dtype)
     if dtype.kind == "b":
         return np.array([0, 1, 2, 128, 255], np.uint8).view(dtype)
     if is_integer(dtype):
@@ -100,7 +104,7 @@ def special_values(dtype):
 def random_values(dtype, rng, count=SAMPLES):
     """Random bits, and then values of moderate size."""
     bits = rng.integers(256, size=count * dtype.itemsize, dtype=np.uint8).view(dtype)
-    if dtype.kind in "biu":
+    if dtype.kind in "biu" or dtype in NIBBLES:
         return np.concatenate([bits, rng.integers(-9, 70, count).astype(dtype)])
     moderate = rng.uniform(-1, 1, (2, count)) * 2.0 ** rng.integers(-3, 11, (2, count))
     moderate[0, ::16] = 1 + moderate[0, ::16] / 4096
@@ -137,8 +141,18 @@ def rounded_once(x, dtype):
     return np.ldexp(np.rint(np.ldexp(x, -last_place)), last_place).astype(float).astype(dtype)
 
 
+def nearest_power_of_two(x, saturate):
+    fractions, exponents = np.frexp(np.clip(x, 2.0**-127, 2.0 ** (128 - saturate)))
+    is_nan = np.isnan(x) if saturate else ~(x > 0)
+    return np.where(is_nan, 255, exponents + 126 + (fractions >= 0.75)).astype("u1").view(E8M0)
+
+
 def expected_cast(x, dtype, saturate):
-    x = as_numpy_expects(x)
+    x = x.astype(np.int8) if x.dtype in NIBBLES else as_numpy_expects(x)
+    if dtype in NIBBLES:
+        clamps, limits = saturate or not is_integer(x.dtype), ml_dtypes.iinfo(dtype)
+        whole = expected_cast(x, np.dtype(np.int8), clamps)
+        return ((whole.clip(limits.min, limits.max) if clamps else whole) & 15).view(dtype)
     if dtype.kind == "b":
         return x != 0
     if dtype.kind == "c":
@@ -151,6 +165,10 @@ def expected_cast(x, dtype, saturate):
     if is_integer(dtype):
         limits = np.iinfo(dtype)
         return np.clip(np.nan_to_num(exact), LONG(limits.min), LONG(limits.max)).astype(dtype)
+    if dtype == E8M0:
+        return nearest_power_of_two(exact, saturate)
+    if dtype == E2M1:
+        exact, saturate = np.where(np.isnan(exact), 0.0 if saturate else -0.0, exact), True
     largest = float(ml_dtypes.finfo(dtype).max) if saturate else np.inf
     return rounded_once(np.clip(exact, -largest, largest), dtype)
 
@@ -158,6 +176,8 @@ def expected_cast(x, dtype, saturate):
 @functools.cache
 def cast_inputs(dtype):
     """Every value of a small type. Of a large one, those at and beside the ties of each format."""
+    if dtype in (E2M1, *NIBBLES):
+        return special_values(dtype)
     if dtype.itemsize <= 2:
         return np.arange(256**dtype.itemsize).astype(f"u{dtype.itemsize}").view(dtype)
     values = [special_values(dtype), random_values(dtype, np.random.default_rng(0), 1000)]
@@ -233,7 +253,7 @@ def is_approximate(name, operand):
 
 
 def test_exact_operations_give_numpys_bits(blocks):
-    others = {"astype", "astype_saturating", "byteswap", "view", "where"}
+    others = {"astype", "astype_saturating", "byteswap", "view", "where", "low_half", "high_half"}
     for name in set(blocks.operations) - others:
         for operand, result in blocks.signatures(name):
             if not is_approximate(name, operand):
@@ -251,6 +271,13 @@ def test_where_and_byteswap_keep_every_bit(blocks):
         assert blocks("where", dtype, condition.view(bool), a, b).tobytes() == chosen.tobytes()
         parts = rows[0].reshape(-1, a.real.itemsize)
         assert blocks("byteswap", dtype, a).tobytes() == parts[:, ::-1].tobytes()
+
+
+@pytest.mark.parametrize(("name", "first"), [("low_half", 0), ("high_half", 1)])
+def test_halves_keep_every_bit(blocks, name, first):
+    for operand, result in blocks.signatures(name):
+        (x,) = operands(operand, 1)
+        assert blocks(name, result, x).tobytes() == x.view(result)[first::2].tobytes()
 
 
 def true_values(blocks, name, *xs):

@@ -50,6 +50,20 @@ def test_jobs(emulation, job, architecture):
     assert_compiles(jobs.program_of(job, (48, 80)).views(emulation), architecture)
 
 
+@pytest.mark.usefixtures("emulation")
+@pytest.mark.parametrize(
+    ("format", "architecture"), [("fp8", "sm_80"), ("mxfp4", "sm_90"), ("nvfp4", "sm_80")]
+)
+def test_quantising(format, architecture):
+    q = pyck.quantize(
+        new_view(FLOAT32).reshape(16, -1), format, block=(1, 16 if "nv" in format else 32)
+    )
+    assert_compiles([q.data, q.scales], architecture)
+    parts = (pyck.view(pyck.to_device(np.zeros(x.shape, x.dtype))) for x in (q.data, q.scales))
+    stored = pyck.Quantized(format, *parts, q.block, 1 if format == "nvfp4" else None)
+    assert_compiles([pyck.dequantize(stored)], architecture)
+
+
 @architectures
 def test_computed_gathers(emulation, architecture):
     program = Program()

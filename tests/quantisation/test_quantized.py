@@ -8,7 +8,7 @@ import pytest
 import pyck
 from support.backends import assert_same_bits, fetch, place
 from support.basics import ON_A_GPU
-from support.quantised import E4M3, E8M0, dequantise, quantise, weights
+from support.quantised import E4M3, E5M2, E8M0, dequantise, quantise, weights
 from support.typed_arrays import BFLOAT16
 
 X = weights((130, 160))
@@ -31,6 +31,25 @@ def test_it_passes_into_and_out_of_fused_functions(decorator):
         )
         assert_same_bits(result.data, data)
         assert_same_bits(result.scales, scales)
+
+
+@pytest.mark.parametrize("format", ["mxfp8", "mxfp4", "nvfp4"])
+@pytest.mark.parametrize("way", ["verb", "jit", "fuse"])
+def test_an_out_of_bytes_gets_the_codes_and_no_other_dtype_is_cast_to(format, way):
+    def function(x, **options):
+        return pyck.quantize(x, format, **options)
+
+    function = function if way == "verb" else getattr(pyck, way)(function)
+    data, scales, tensor_scale = quantise(X, format)
+    whole = None if tensor_scale is None else np.empty((), "f4")
+    out = pyck.Quantized(format, 0 * data, np.zeros(scales.shape, "u1"), tensor_scale=whole)
+    function(X, out=out)
+    assert_same_bits(out.data, data)
+    assert_same_bits(out.scales, scales.view("u1"))
+
+    for parts in ((data.astype(E5M2), scales), (data, scales.astype("f2"))):
+        with pytest.raises(TypeError, match=r"out has dtype float(8_e5m2|16)"):
+            function(X, out=pyck.Quantized(format, *parts, tensor_scale=whole))
 
 
 def test_a_trace_is_not_shared_between_blocks():
@@ -121,6 +140,7 @@ def test_torch_multiplies_our_operands(block):
         ("dequantize(Quantized('fp8', q.data, q.scales.T, (1, 128)))", ValueError, r"\(2, 130\)"),
         ("dequantize(Quantized('fp8', q.data.view('u1'), q.scales))", TypeError, "not uint8"),
         ("Quantized('nvfp4', q.data, q.scales)", ValueError, "needs its tensor_scale"),
+        ("evaluate(q)", TypeError, "is not one array"),
         ("q.swizzled_scales()", ValueError, "not for fp8"),
         ("quantize(x, 'fp8', block=(1, 64)).column_major_scales()", ValueError, r"\(1, 64\)"),
     ],

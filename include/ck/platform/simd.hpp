@@ -113,17 +113,22 @@ inline void store_lanes(Vector vector, AddressOf address_of) {
   }
 }
 
+/// The items at those places of a followed by b.
+template <typename Result, size_t... Places, typename Items>
+inline Result pick(Items a, Items b) {
+#if defined(CK_CUDA_COMPILER)  // nvcc loses a pack expansion in the arguments of a built-in.
+  constexpr size_t kCount = sizeof a / sizeof a[0];
+  return Result{(Places < kCount ? a : b)[Places % kCount]...};
+#else
+  return __builtin_shufflevector(a, b, Places...);
+#endif
+}
+
 namespace detail {
 template <size_t PerLane, size_t Half, typename Items, size_t... Is>
 inline Items interleave_items(Items a, Items b, std::index_sequence<Is...>) {
-#if defined(CK_CUDA_COMPILER)  // nvcc loses a pack expansion in the arguments of a built-in.
-  return Items{
-      (Is % 2 == 0 ? a : b)[Is / PerLane * PerLane + Half * PerLane / 2 + Is % PerLane / 2]...};
-#else
-  return __builtin_shufflevector(
-      a, b,
-      Is / PerLane * PerLane + Half * PerLane / 2 + Is % PerLane / 2 + Is % 2 * sizeof...(Is)...);
-#endif
+  return pick<Items, Is / PerLane * PerLane + Half * PerLane / 2 + Is % PerLane / 2 +
+                         Is % 2 * sizeof...(Is)...>(a, b);
 }
 template <index_t Bytes>
 using simd_item_t = std::conditional_t<Bytes == 8, uint64_t, bits_t<Bytes>>;

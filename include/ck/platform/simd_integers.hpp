@@ -48,12 +48,7 @@ namespace detail {
 /// Items First, First + Step, ... of a followed by b.
 template <typename Result, size_t First, size_t Step, typename Items, size_t... Is>
 Result pick_items(Items a, Items b, std::index_sequence<Is...>) {
-#if defined(CK_CUDA_COMPILER)  // See interleave_items.
-  constexpr size_t kCount = sizeof a / sizeof a[0];
-  return Result{(First + Is * Step < kCount ? a : b)[(First + Is * Step) % kCount]...};
-#else
-  return __builtin_shufflevector(a, b, (First + Is * Step)...);
-#endif
+  return pick<Result, (First + Is * Step)...>(a, b);
 }
 }  // namespace detail
 

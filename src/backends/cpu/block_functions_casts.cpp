@@ -56,8 +56,10 @@ constexpr bool can_saturate() {
   if constexpr (std::is_integral_v<Y> && std::is_integral_v<X>) {
     return !std::in_range<Y>(ck::NumericLimits<X>::Min()) ||
            !std::in_range<Y>(ck::NumericLimits<X>::Max());
+  } else if constexpr (is_nibble<X> && std::is_integral_v<Y>) {
+    return !std::in_range<Y>(X::kMin);
   } else if constexpr (std::is_integral_v<Y> || ck::detail::is_bool<Y> || ck::detail::is_bool<X>) {
-    return false;
+    return std::is_same_v<Y, ck::f8_e8m0fnu_t>;  // which has no 0
   } else {
     return is_narrow_float<Y> || is_nibble<Y> || !std::is_integral_v<X>;
   }

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyck._arrays.torch import adapter_for
-from pyck._ext import ADAPTERS, MAX_RANK, NO_STREAM, in_standard_float_mode
+from pyck._ext import ADAPTERS, MAX_RANK, NO_STREAM, Bundle, in_standard_float_mode
 
 _LABELLED_LIBRARIES = ("xarray", "pandas")
 _NUMBERS = (int, float, complex, np.generic)
@@ -34,6 +34,8 @@ def is_array(value: Any) -> bool:
 
 def as_ndarray(value: Any) -> NDArray[Any]:
     """`np.asarray(value)`, unless that would lose its meaning or compute a Dask array."""
+    if isinstance(value, Bundle):
+        raise TypeError(f"{value!r} is not one array: pass one of its parts, or dequantize it")
     if _holds_objects(value):
         _require_plain_items(value, {}, MAX_RANK)
     else:

@@ -39,7 +39,7 @@ class Jax(Library):
 
     def allocate(self, first: Any, like: Operand, fortran: bool, stream: int) -> Operand:
         if fortran:
-            raise ValueError("a JAX array has no order to choose: leave order='C'")
+            raise ValueError("a JAX array has no order to choose, so it cannot be column-major")
         if self._jax.dtypes.canonicalize_dtype(like.dtype) != like.dtype:
             narrow = self._jax.dtypes.canonicalize_dtype(like.dtype)
             raise TypeError(

@@ -101,10 +101,9 @@ class Fold {
     } else {
       const Vector a = FoldEach<2 * Width>(vectors, lanes),
                    b = FoldEach<2 * Width>(vectors + Width, lanes);
-      const Vector own = __builtin_shufflevector(a, b, (Lanes & Width ? kLanes + Lanes : Lanes)...),
-                   other =
-                       __builtin_shufflevector(a, b, (Lanes & Width ? Lanes : kLanes + Lanes)...);
-      return Combine(own, Vector(__builtin_shufflevector(other, other, (Lanes ^ Width)...)));
+      const auto own = platform::pick<Vector, (Lanes & Width ? kLanes + Lanes : Lanes)...>(a, b);
+      const auto other = platform::pick<Vector, (Lanes & Width ? Lanes : kLanes + Lanes)...>(a, b);
+      return Combine(own, platform::pick<Vector, (Lanes ^ Width)...>(other, other));
     }
   }
 
