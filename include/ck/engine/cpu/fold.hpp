@@ -107,13 +107,19 @@ class Fold {
     }
   }
 
-  [[gnu::flatten]] static void FoldRows(const FoldBlock& block) {
-    auto [y, x, inner, length, outer, accumulates, ahead] = block;
-    if constexpr (kWidest > 0 && kItem >= 4) {
-      using Vector = platform::simd_t<kWidest, T>;
-      constexpr index_t kLanes = kWidest / kItem;
+  /// Folds as many short rows at a time as a vector has lanes, in the vectors that FoldRow would
+  /// use. Returns the rows that are left.
+  template <index_t Bytes>
+  static FoldBlock FoldShortRows(const FoldBlock& block) {
+    if constexpr (Bytes < 16 || kItem < 4) {
+      return block;
+    } else {
+      using Vector = platform::simd_t<Bytes, T>;
+      constexpr index_t kLanes = Bytes / kItem;
+      auto [y, x, inner, length, outer, accumulates, ahead] = block;
+      if (length < kLanes) return FoldShortRows<Bytes / 2>(block);
       const bool are_short = length % kLanes == 0 && length <= kLongRun * kLanes;
-      for (; are_short && outer >= kLanes; outer -= kLanes, y += kWidest) {
+      for (; are_short && outer >= kLanes; outer -= kLanes, y += Bytes) {
         Vector rows[kLanes];
         CK_UNROLL(1)
         for (index_t r = 0; r < kLanes; ++r, x += length * kItem)
@@ -121,7 +127,12 @@ class Fold {
         const Vector folded = FoldEach<1>(rows, std::make_index_sequence<kLanes>{});
         Write(y, accumulates ? Combine(Read<Vector>(y), folded) : folded);
       }
+      return {y, x, inner, length, outer, accumulates, ahead};
     }
+  }
+
+  [[gnu::flatten]] static void FoldRows(const FoldBlock& block) {
+    auto [y, x, inner, length, outer, accumulates, ahead] = FoldShortRows<kWidest>(block);
     for (; outer > 0; --outer, y += kItem, x += length * kItem) {
       const T folded = FoldRow<kWidest>(x, length, ahead);
       Write(y, accumulates ? Combine(Read<T>(y), folded) : folded);
