@@ -24,6 +24,10 @@ std::map<Value, Value> find_pairs(const Pass& pass, const std::vector<Placement>
         low.form.range(pass.lengths).within(placements[low.slot].offsets - bytes))
       pairs[low] = pairs[high] = pair;
   }
+  // Several rows of one tensor at once, as in pooling, come faster through the tile transfers.
+  std::map<int, int> halves;
+  for (const auto& [half, pair] : pairs) ++halves[half.slot];
+  std::erase_if(pairs, [&](const auto& entry) { return halves[entry.first.slot] > 2; });
   return pairs;
 }
 
