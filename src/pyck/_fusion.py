@@ -83,7 +83,7 @@ def _call_fused(
         del arguments[len(args) :]
     outer = assignment.writes.get()
     is_nested = (
-        outer is not None and any(map(_is_lazy, values)) and assignment.joins_caller(out, stream)
+        outer is not None and any(map(is_lazy, values)) and assignment.joins_caller(out, stream)
     )
     writes = [] if outer is None else outer
     token = assignment.writes.set(writes)
@@ -133,7 +133,7 @@ def as_argument(value: Any) -> Any:
     return View(operand_of(value), None, True)
 
 
-def _is_lazy(value: Any) -> bool:
+def is_lazy(value: Any) -> bool:
     return type(value) is View or (isinstance(value, Bundle) and View in map(type, value._arrays))
 
 

@@ -120,10 +120,13 @@ def require_numbers(name: str, node_type: NodeType) -> None:
         )
 
 
+def is_float(dtype: DType) -> bool:
+    return "float" in (engine_type_of(dtype) or "")
+
+
 def is_narrow_float(dtype: DType) -> bool:
     """Of those that arithmetic takes."""
-    is_float = "float" in (engine_type_of(dtype) or "")
-    return dtype.itemsize < 4 and is_float and not is_only_cast(dtype)
+    return dtype.itemsize < 4 and is_float(dtype) and not is_only_cast(dtype)
 
 
 def native(dtype: DType) -> DType:

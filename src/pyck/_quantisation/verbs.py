@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pyck._arrays.dtypes import parse_dtype
-from pyck._fusion import view
-from pyck._graph.node_types import DType, engine_type_of
+from pyck._fusion import is_lazy, view
+from pyck._graph.node_types import DType, is_float
 from pyck._jit import Jitted
 from pyck._quantisation import blocks, codecs
 from pyck._quantisation.formats import FORMATS, Block, Format, checked_block, format_named
@@ -66,7 +66,7 @@ def dequantize(q: Quantized, /, *, dtype: Any = None, out: Any = None, stream: A
     wanted = None if dtype is None else parse_dtype(dtype)
     if out is not None and wanted is not None and (held := view(out).dtype) != wanted:
         raise TypeError(f"dtype={wanted} was given, but out has dtype {held}")
-    if View in map(type, q._arrays) and out is None and stream is None:
+    if is_lazy(q) and out is None and stream is None:
         return _dequantize_views(q, wanted)
     return _DEQUANTIZE(q, wanted, out=out, stream=stream)
 
@@ -98,7 +98,7 @@ def _quantize_view(
     x: View, tensor_scale: Any, name: str, block: Block, element: str, rounding: str
 ) -> Quantized:
     format = FORMATS[name]
-    if not _is_float(x.dtype):
+    if not is_float(x.dtype):
         raise TypeError(f"quantize takes floats, not dtype {x.dtype}: cast them first")
     if format.is_packed and x.shape and x.shape[-1] % 2:
         raise ValueError(
@@ -133,7 +133,7 @@ def _scales_for(scales: View, format: Format, block: Block, shape: tuple[int, ..
     """Checkpoints keep one-byte scales as uint8, and float32 ones in any float type."""
     if format.scales != "float32" and scales.dtype.name in (format.scales, "uint8"):
         scales = scales.view(format.scales)
-    elif format.scales != "float32" or not _is_float(scales.dtype):
+    elif format.scales != "float32" or not is_float(scales.dtype):
         raise TypeError(f"the scales of {format.name} must be {format.scales}, not {scales.dtype}")
     grid = blocks.grid_of(block, shape)
     if [n for n in scales.shape if n != 1] != [n for n in grid if n != 1]:
@@ -146,15 +146,11 @@ def _scales_for(scales: View, format: Format, block: Block, shape: tuple[int, ..
 
 def _one_float32(tensor_scale: Any) -> View:
     scale = view(tensor_scale)
-    if scale.size != 1 or not _is_float(scale.dtype):
+    if scale.size != 1 or not is_float(scale.dtype):
         raise ValueError(
             f"tensor_scale must be one float, but has shape {scale.shape} and dtype {scale.dtype}"
         )
     return scale.reshape(()).astype("float32")
-
-
-def _is_float(dtype: DType) -> bool:
-    return "float" in (engine_type_of(dtype) or "")
 
 
 _QUANTIZE, _DEQUANTIZE = Jitted(_quantize_view), Jitted(_dequantize_views)

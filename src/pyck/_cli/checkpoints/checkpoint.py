@@ -75,6 +75,11 @@ def opened(name: str) -> Iterator[Checkpoint]:
         yield checkpoint
 
 
+def sections_of(config: dict[str, Any]) -> list[dict[str, Any]]:
+    """The configuration, and those of the model's parts."""
+    return [config, *(each for each in config.values() if isinstance(each, dict))]
+
+
 def is_of_weights(path: Path) -> bool:
     """Whether a file, by its path within a model's folder, is a shard or an index."""
     return len(path.parts) == 1 and _matches(path.name, _OF_WEIGHTS)

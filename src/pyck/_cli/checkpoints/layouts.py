@@ -2,10 +2,11 @@
 
 import copy
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from pyck._cli.checkpoints import selection, weights
+from pyck._cli.checkpoints.checkpoint import sections_of
 from pyck._cli.checkpoints.safetensors import CODES, Tensor
 from pyck._cli.checkpoints.weights import WHOLE, Block, Weight
 from pyck._cli.text import show_block
@@ -29,7 +30,7 @@ _FIXED_SCHEMES = {
 
 def model_dtype(config: dict[str, Any] | None) -> str:
     """What a quantised weight becomes if it is not to be quantised again."""
-    named = (section.get(key) for section in _sections(config or {}) for key in _DTYPE_KEYS)
+    named = (section.get(key) for section in sections_of(config or {}) for key in _DTYPE_KEYS)
     return next((name for name in named if name in ("float32", "float16", "bfloat16")), "bfloat16")
 
 
@@ -50,7 +51,7 @@ def choose_method(
     if config is None:
         return DEEPSEEK if format == "fp8" and None not in block else COMPRESSED
 
-    for section in _sections(config):
+    for section in sections_of(config):
         if (model := section.get("model_type")) in _MODELS_OF_CONV1D:
             raise ValueError(
                 f"{model} keeps its matrices in Conv1D layers, whose scales transformers would "
@@ -82,7 +83,7 @@ def choose_method(
         ends, starts = tuple(names), tuple(f"{name}." for name in names)
         if not any(each.module.endswith(ends) or each.module.startswith(starts) for each in taken):
             return DEEPSEEK
-    if any(each.get("model_type") in _MODELS_OF_SPLIT_EXPERTS for each in _sections(config)):
+    if any(each.get("model_type") in _MODELS_OF_SPLIT_EXPERTS for each in sections_of(config)):
         for weight in left:
             if weight.module.endswith(".experts"):
                 raise ValueError(
@@ -137,7 +138,7 @@ def new_config(
 ) -> dict[str, Any]:
     """`method` is that of the quantised targets, and `dtype` that of a cast."""
     config = copy.deepcopy(config)
-    for section in _sections(config):
+    for section in sections_of(config):
         for key in weights.CONFIG_KEYS:
             section.pop(key, None)
         section.update({key: dtype for key in _DTYPE_KEYS if dtype and section.get(key)})
@@ -147,12 +148,6 @@ def new_config(
         settings = _deepseek_settings if method == DEEPSEEK else _compressed_settings
         config[weights.CONFIG_KEYS[0]] = {"quant_method": method, **settings(taken, names)}
     return config
-
-
-def _sections(config: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The configuration, and those of the model's parts."""
-    yield config
-    yield from [each for each in config.values() if isinstance(each, dict)]
 
 
 def _left_modules(taken: Sequence[Weight], left: Sequence[Weight]) -> list[str]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from pyck._cli.checkpoints.checkpoint import Checkpoint
+from pyck._cli.checkpoints.checkpoint import Checkpoint, sections_of
 from pyck._cli.checkpoints.safetensors import DTYPES, Tensor
 from pyck._cli.text import show_block
 from pyck._quantisation.blocks import grid_of
@@ -98,8 +98,7 @@ def _require_understood(weight: Weight, neighbours: list[Tensor], is_configured:
 
 
 def _settings_of(config: dict[str, Any]) -> dict[str, Any]:
-    sections = [config, *(each for each in config.values() if isinstance(each, dict))]
-    found = (each[key] for each in sections for key in CONFIG_KEYS if each.get(key))
+    found = (each[key] for each in sections_of(config) for key in CONFIG_KEYS if each.get(key))
     settings: Any = next(found, {})
     method = settings.get("quant_method") if isinstance(settings, dict) else settings
     if settings and (method not in _METHODS or method is settings):
