@@ -39,6 +39,7 @@ SUITES = (
     "sizes",
     "calls",
     "port",
+    *(["layers"] if torch else []),
     "dask_chunks",
     "dual_kernel",
 )
@@ -70,7 +71,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--peers", default="all", help=f"all that are installed, none, or some of {peers}")
     add("--cases", default="*", help="names of cases and sweeps, such as ttc03,matrix_*,odd_u8")
     add("--seed", type=int, default=0, help="seed of the drawn suites (default: 0)")
-    add("--fresh-seeds", default="none", help="seeds of more drawn suites; port takes the first")
+    add(
+        "--fresh-seeds",
+        default="none",
+        help="seeds of more drawn suites; port and layers take the first",
+    )
     add("--every", type=int, default=1, metavar="N", help="run every Nth case of each suite")
     add(
         "--scale", type=float, default=1, help="size of the fused, port and swept jobs (default: 1)"
@@ -145,9 +150,11 @@ def pytest_configure(config: pytest.Config) -> None:
         except RuntimeError as error:
             raise pytest.UsageError(str(error)) from None
     first_fresh = options.fresh_seeds.split(",")[0]
-    options.port_seed = options.seed if first_fresh == "none" else int(first_fresh)
+    options.drawn_seed = options.seed if first_fresh == "none" else int(first_fresh)
     if "port" in suites:
-        kept.port, kept.port_seed = [], options.port_seed
+        kept.port, kept.port_seed = [], options.drawn_seed
+    if "layers" in suites:
+        kept.layers, kept.layers_seed = [], options.drawn_seed
     # New seeds replace the old.
     redrawn = tuple({case.suite.partition(FRESH)[0] + FRESH for case in cases if _is_fresh(case)})
     kept.cases = [row for row in kept.cases if not row["suite"].startswith(redrawn)]
@@ -334,6 +341,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         "the port": tables.port_table(results),
         "each size": tables.sweep_table(results) if detailed else [],
         "where a peer is faster": tables.loss_table(tables.losses(results)),
+        "layers: speed-up of a forward and a backward pass": tables.layer_table(results),
         "sizes": tables.size_table(results),
         "calls": tables.call_table(results),
         "small calls: speed-up over the library": tables.small_table(results),

@@ -24,6 +24,7 @@ from results import (
     call_table,
     case_table,
     contenders_of,
+    layer_table,
     loss_table,
     losses,
     port_table,
@@ -136,6 +137,11 @@ def _port(device: str, results: Results) -> str:
     return table and f"Seed {results.port_seed}.\n\n{table}"
 
 
+def _layers(device: str, results: Results) -> str:
+    table = _markdown(layer_table(results))
+    return table and f"Seed {results.layers_seed}.\n\n{table}"
+
+
 _PARTS: dict[str, Callable[[str, Results], str]] = {
     "suites": _suites,
     "losses": _losses,
@@ -143,6 +149,7 @@ _PARTS: dict[str, Callable[[str, Results], str]] = {
     QUANTISING: lambda _, results: _markdown(case_table(results.suites().get(QUANTISING, []))),
     "sizes": lambda _, results: _markdown(size_table(results)),
     "port": _port,
+    "layers": _layers,
     "small": lambda _, results: _markdown(small_table(results)),
     "calls": lambda _, results: _markdown(call_table(results)),
 }

@@ -13,7 +13,7 @@ from results import Results
 
 _FOLDER = Path(__file__).resolve().parent
 _KEPT = {device: _FOLDER / "measured" / f"{device}.json" for device in ("cpu", "cuda")}
-_SUITES = "ttc57,practice,random,fused,expressions,reductions,port,sizes,calls"
+_SUITES = "ttc57,practice,random,fused,expressions,reductions,layers,port,sizes,calls"
 
 
 def main() -> int:

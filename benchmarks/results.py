@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-COPY, PYCK = "copy", "pyck"
+COPY, PYCK, EAGER, COMPILED = "copy", "pyck", "torch", "torch.compile"
 FRESH = ", seed "  # Between the name of a drawn suite and a fresh seed.
 QUANTISING = "quantising"  # The part of the reductions suite that is reported by itself.
 
@@ -27,11 +27,12 @@ Table = list[list[str]]
 
 @dataclass
 class Results:
-    """Five lists of rows, with these keys.
+    """Six lists of rows, with these keys.
 
     cases: suite, case, what, gb_per_s of its copy, and ratios: copy time / time, by contender.
         The ratio of a contender that cannot do the case is None.
     port: the same for the port's kernels, with the `size` that the case was drawn for.
+    layers: layer, what, seconds by contender, and the seconds of pyck's first_call.
     sizes: kind, mode, bytes, and seconds by contender.
     calls: call, seconds, baseline and baseline_seconds.
     small: library, job, and for each way to call pyck its speed-up and the size from which it pays.
@@ -44,6 +45,8 @@ class Results:
     cases: list[Row] = field(default_factory=list)
     port_seed: int = 0
     port: list[Row] = field(default_factory=list)
+    layers_seed: int = 0
+    layers: list[Row] = field(default_factory=list)
     sizes: list[Row] = field(default_factory=list)
     calls_hardware: str = ""  # of the next two, which say more of the host than of the device
     calls: list[Row] = field(default_factory=list)
@@ -76,6 +79,12 @@ class Results:
             row.update(what=str(case), gb_per_s=None, ratios={})
         row["gb_per_s"] = _rounded(2 * case.nbytes / copy / 1e9)
         row["ratios"][contender] = seconds and _rounded(copy / seconds)
+
+    def add_layer(self, layer: str, what: str, seconds: dict[str, float], first: float) -> None:
+        rounded = {name: _rounded(each) for name, each in seconds.items()}
+        _row(self.layers, layer=layer, what=what).update(
+            seconds=rounded, first_call=_rounded(first)
+        )
 
     def add_size(self, kind: str, mode: str, nbytes: int, seconds: dict[str, float]) -> None:
         row = _row(self.sizes, kind=kind, mode=mode, bytes=nbytes)
@@ -215,6 +224,22 @@ def port_table(results: Results) -> Table:
         summaries = (_summary(each, 0) for each in (*by_size, own, theirs))
         table.append([kind, *summaries, ahead, f"{min(gains):.2f}" if gains else ""])
     return table
+
+
+def layer_table(results: Results) -> Table:
+    """Each peer's time / pyck's, and their geometric means."""
+    peers = list(dict.fromkeys(n for row in results.layers for n in row["seconds"] if n != PYCK))
+    table = [["Layer", "pyck", *(f"Over {peer}" for peer in peers), "First call", "Input"]]
+    gains: dict[str, list[float]] = {peer: [] for peer in peers}
+    for row in results.layers:
+        own, cells = row["seconds"][PYCK], dict.fromkeys(peers, "")
+        for peer in row["seconds"].keys() - {PYCK}:
+            gains[peer].append(row["seconds"][peer] / own)
+            cells[peer] = f"{gains[peer][-1]:.2f}"
+        first = format_time(row["first_call"])
+        table.append([row["layer"], format_time(own), *cells.values(), first, row["what"]])
+    means = [f"**{statistics.geometric_mean(each):.2f}**" for each in gains.values()]
+    return [*table, ["**geometric mean**", "", *means, "", ""]] if means else table
 
 
 def call_table(results: Results) -> Table:

@@ -88,6 +88,14 @@ def test_tiny_permute(compare, place):
     compare(f"8 x 8 `permute`, {library}", lambda: pyck.permute(x, (1, 0)), *baseline)
 
 
+@pytest.mark.skipif(torch is None, reason="torch is not installed")
+def test_tiny_permute_that_records_its_gradient(compare, device):
+    x = torch.rand(8, 8, device=device.name, requires_grad=True)
+    assert pyck.permute(x).grad_fn
+    name = f"8 x 8 `permute` that requires grad, torch on {device.name}"
+    compare(name, lambda: pyck.permute(x), "`x.T.contiguous()`", lambda: x.T.contiguous())
+
+
 @pytest.mark.parametrize("name", SMALL_JOBS)
 def test_small_job(device, results, place, name):
     library, convert = place

@@ -67,7 +67,7 @@ KINDS = (
 
 
 def own_cases(options: Any) -> list[PortCase]:
-    rng, sizes = random.Random(options.port_seed), _BYTES[options.device]
+    rng, sizes = random.Random(options.drawn_seed), _BYTES[options.device]
     cases = []
     for number, kind in enumerate(KINDS):
         for turn in range(_CASES_IN_KIND):

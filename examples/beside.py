@@ -1,4 +1,4 @@
-"""Runs a job with NumPy and with pyck, checks that they agree, and prints both times."""
+"""Runs a job with pyck and without, and checks that they agree."""
 
 import argparse
 import timeit
@@ -27,3 +27,12 @@ def compare(with_numpy: Callable[..., Any], with_pyck: Callable[..., Any], *inpu
         f"NumPy {numpy_seconds * 1e3:.1f} ms, pyck {pyck_seconds * 1e3:.1f} ms: "
         f"{numpy_seconds / pyck_seconds:.1f} times as fast"
     )
+
+
+def compare_losses(plain: list[float], with_pyck: list[float]) -> None:
+    print("step  plain   with pyck")
+    for step in sorted({*range(0, len(plain), max(len(plain) // 5, 1)), len(plain) - 1}):
+        print(f"{step:4}  {plain[step]:.4f}  {with_pyck[step]:.4f}")
+    if not np.allclose(with_pyck, plain, rtol=2e-3, atol=1e-4):
+        raise SystemExit("the losses with pyck differ from the plain ones")
+    print("the losses match")

@@ -10,9 +10,6 @@ import pyck
 from pyck._runtime import loader
 from support.backends import CUDA, EMULATION, Backend
 
-# JAX would otherwise take most of the GPU's memory when it starts.
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
 hypothesis.settings.register_profile(
     "pyck",
     derandomize=True,

@@ -3,7 +3,7 @@ add_library(
   file_mappings.cpp layout.cpp overlap.cpp plan.cpp tile.cpp
   fused/expression.cpp fused/fused_plan.cpp fused/hazards.cpp fused/index_algebra.cpp
   fused/joining.cpp fused/lowering.cpp fused/node_reader.cpp fused/pairs.cpp fused/pass.cpp
-  fused/reductions.cpp fused/stages.cpp
+  fused/reductions.cpp fused/scatter.cpp fused/stages.cpp
   cpu/formulas.cpp cpu/fused_pass.cpp cpu/moves.cpp cpu/plan.cpp cpu/program.cpp cpu/schedule.cpp
   cpu/rows.cpp cpu/steps.cpp cpu/tables.cpp
   gpu/plan.cpp gpu/fused/box.cpp gpu/fused/box_kernel.cpp gpu/fused/kernel.cpp gpu/fused/launch.cpp

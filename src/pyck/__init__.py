@@ -21,6 +21,7 @@ NumPy, torch, CuPy and JAX arrays go in, and the same kind comes out.
     view, View, evaluate                     the same, an expression at a time
     explain                                  what a call would do, and what would make it slow
     ops                                      relu, gelu and the others that NumPy lacks
+    torch                                    import it for torch.compile
     ck, ck_tile                              Composable Kernel's API
 """
 

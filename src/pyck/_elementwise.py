@@ -12,6 +12,7 @@ from pyck._arrays.dtypes import parse_dtype
 from pyck._compile import traces
 from pyck._compile.arguments import is_constant
 from pyck._ext import ADAPTERS, Node
+from pyck._frameworks import calls
 from pyck._graph import ufuncs
 from pyck._graph.node_types import DType
 from pyck._typing import OutT
@@ -57,7 +58,7 @@ def elementwise(
         roots, outs = [_applied(op, leaves[2:], out, wanted)], [-1 if out is None else 0]
         return traces.Traced(roots, None, outs, dtype=wanted, broadcast=True, numbers=numbers)
 
-    return traces.run(_traces, result, View, trace)
+    return calls.run(_traces, result, View, trace)
 
 
 def _can_be_traced(op: Any, inputs: Sequence[Any], out: Any) -> bool:

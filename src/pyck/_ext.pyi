@@ -287,12 +287,20 @@ def allocate_ndarray(like: Operand, dtype: np.dtype[Any], fortran: bool, /) -> O
 def allocate_host_bytes(like: Operand, fortran: bool, /) -> Operand:
     """Contiguous, aligned room for items of any dtype."""
 
+class NeedsFramework(ValueError, TypeError):  # noqa: N818
+    """torch or JAX has to run or record the call. Where it cannot, the caller sees this."""
+
+class SymbolicShape(TypeError):  # noqa: N818
+    """A tensor that torch is tracing has a length that is no number."""
+
 @disjoint_base
 class Adapter:
     """Reads one library's arrays and makes its results.
 
     `stream` is the stream that the call will run on, or 0 while that is not known.
     """
+
+    runs_calls: bool  # whenever it makes their results, and no stream is given
 
     def unpack(self, array: Any, stream: int, /) -> Operand:
         """The memory of an input, as an operand that the caller may change."""
@@ -314,6 +322,9 @@ class Ndarrays(Adapter):
 class Torch(Adapter):
     def __new__(cls, torch: Any, cuda: Callable[[], Backend], /) -> Self:
         """`cuda` loads the back end, when the first tensor on a GPU is met."""
+    def device_of(self, array: Any, /) -> Device | None: ...
+    def is_recording(self) -> bool:
+        """Whether torch is making a graph. Raises TypeError under torch.jit.trace."""
 
 ADAPTERS: dict[type, Adapter]  # for the types that are known to be arrays and no more
 
@@ -357,7 +368,7 @@ def move_operand(source: Operand, destination: Operand, stream: int, /) -> None:
 def begin_move_by(
     x: Any, out: Any, stream: Any, reader: Adapter, writer: Adapter, /
 ) -> Call | None:
-    """A call for a `finish_` function. None if the job is more than a move between arrays."""
+    """A call for a `finish_` function. None unless the job is a move that pyck runs itself."""
 
 def begin_move(x: Any, out: Any, stream: Any, /) -> Call | None:
     """Also None if ADAPTERS lacks one of their types, or the CPU's back end is not loaded."""
@@ -509,6 +520,9 @@ class Expression:
         is_new: bool,
         /,
     ) -> None: ...
+    def scatter_add(
+        self, type_name: str | None, values: Operand, indices: Operand, sums: Operand, /
+    ) -> None: ...
 
 # Where a value comes from at run time: these bytes; or the scalar with this number; or, if it is
 # negative, the 0-d host array at the position ~origin.
@@ -542,7 +556,7 @@ class Program:
     # Temporaries: each one's layout, what it starts with, and the position whose memory it reuses.
     workspace: list[tuple[Operand, _Origin | None, int | None]]
     plans: list[FusedPlan]  # run in turn
-    main_plan: int  # those before it write only the workspace, and those after it read only that
+    main_plan: int  # those before it write no out, and those after it read only the workspace
     held_bytes: int
     detours: dict[tuple[int, ...], Program]  # what runs instead, by the endangered outs
 
@@ -612,7 +626,11 @@ class Signature(Key):
     arguments: int  # how many are of the first kind
     call: Call | None  # None until it is bound
     trace: Trace | None  # the one that `run_trace` found, if only a detour was missing
+    stream: Any  # as it was given
+    is_diverted: bool
 
+    def divert(self) -> None:
+        """Unbinds it. Once bound again, its call has only layouts, and numbers count by value."""
     def add_value(self, value: Hashable, /) -> None:
         """Makes it a part of the key."""
     def bind(self, leaves: list[Any], /) -> None:
@@ -666,12 +684,24 @@ def run_traced(
 ) -> Any:
     """The function's result. If Python has to trace or plan first, the Signature instead.
 
-    That is bound if every leaf allows it. For the operands of one operation, lists are leaves, and
-    a number counts only by its type.
+    That is bound if every leaf allows it, or is diverted if a framework has to run the call. For
+    the operands of one operation, lists are leaves, and a number counts only by its type.
     """
 
 def run_trace(traces: Cache[Trace], signature: Signature, /) -> Any:
     """As `run_traced`, for a signature that has been bound since."""
+
+def xla_handlers(
+    program_for: Callable[[str, bool, list[int]], tuple[Program, list[bytes]]], /
+) -> tuple[object, object]:
+    """Capsules for the CPU and for CUDA. See handler.hpp.
+
+    `program_for` takes a formula's text, whether it is on a GPU, and the addresses of its inputs
+    and results. It gives a program, whose memory starts with those, and its scalars.
+    """
+
+def prepare_for_xla(formula: str, buffers: int, /) -> None:
+    """For the CPU's handler, and aligned buffers. Requires: `xla_handlers` has been called."""
 
 def get_cpu() -> Device | None: ...
 def set_cpu(device: Device | None, /) -> None: ...

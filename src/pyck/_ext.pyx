@@ -31,5 +31,6 @@ include "_native/graph/graph.pxi"
 include "_native/graph/view.pxi"
 include "_native/run/trees.pxi"
 include "_native/run/traces.pxi"
+include "_native/xla/handler.pxi"
 
 __version__ = PYCK_VERSION.decode()

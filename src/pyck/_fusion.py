@@ -1,13 +1,18 @@
 """The functions that make views and evaluate them."""
 
 import functools
+import itertools
+import sys
+import weakref
 from collections.abc import Callable
-from typing import Any, overload
+from typing import Any, ClassVar, overload
 
 from pyck import _ext
 from pyck._arrays.array_likes import is_array, warn_of_whole_read
 from pyck._compile.arguments import stands_for_array
+from pyck._compile.traces import Traced
 from pyck._ext import ADAPTERS, Bundle, Node, Source
+from pyck._frameworks import calls
 from pyck._typing import Fused, Parameters, Result
 from pyck._views import assignment, ck_descriptors, sharing
 from pyck._views.operands import node_of, operand_of
@@ -58,24 +63,46 @@ def fuse(function: Callable[..., Any]) -> Any:
     if not callable(function):
         raise TypeError(f"fuse takes a function, not {function!r}")
 
+    handle = Handle(function)
+
     @functools.wraps(function)
     def fused(*args: Any, out: Any = None, stream: Any = None, **kwargs: Any) -> Any:
-        return _call_fused(function, args, kwargs, out, stream)
+        return call_fused(handle, args, kwargs, out, stream)
 
     return fused
 
 
-def _call_fused(
-    function: Callable[..., Any],
+class Handle:
+    """A function under a name of its own. torch.compile would mistake one closure for another."""
+
+    by_name: ClassVar["weakref.WeakValueDictionary[str, Handle]"] = weakref.WeakValueDictionary()
+    _numbers = itertools.count()
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.name = function, str(next(self._numbers))
+        self.by_name[self.name] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Handle, (self.function,)
+
+
+def call_fused(
+    handle: Handle,
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
     out: Any,
     stream: Any,
+    is_compiled: bool = False,
 ) -> Any:
     """Kept apart from the closure, whose globals travel with it when it is pickled by value."""
-    values = (*args, *kwargs.values()) if kwargs else args
-    arguments, is_complete = _ext.view_arrays(values, View)
-    if not is_complete:
+    function, values = handle.function, (*args, *kwargs.values()) if kwargs else args
+    try:
+        arguments, is_complete = _ext.view_arrays(values, View)
+    except _ext.SymbolicShape:
+        arguments, is_complete = list(values), False
+    if not is_complete or is_compiled:
+        if out is stream is None and _is_traced_by_torch(args, kwargs):
+            return _call_in_torch_trace(handle, args, kwargs)
         arguments = list(map(as_argument, arguments))
     first = _ext.first_array(arguments)
     if kwargs:
@@ -121,6 +148,27 @@ def _call_fused(
     if type(out) is tuple:
         return _evaluate_all(nodes, out, stream, first)[0]
     return evaluate_node(nodes[0], out, stream, first=first)
+
+
+def _is_traced_by_torch(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    leaves = _ext.leaves_of((args, kwargs)) if "torch" in sys.modules else []
+    return View not in map(type, leaves) and calls.is_torch_tracing(leaves)
+
+
+def _call_in_torch_trace(handle: Handle, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def trace(leaves: list[Any]) -> Traced:
+        token = assignment.writes.set([])  # As if a fused function called it, so it gives views.
+        try:
+            own_args, own_kwargs = _ext.with_leaves((args, kwargs), leaves)
+            returned = call_fused(handle, own_args, own_kwargs, None, None)
+        finally:
+            assignment.writes.reset(token)
+        roots = [node_of(each) for each in _ext.leaves_of(returned)]
+        (structure,) = _ext.with_leaves([returned], [None] * len(roots))
+        return Traced(roots, structure, [-1] * len(roots))
+
+    given = _ext.leaves_of((args, kwargs))
+    return calls.run_in_torch_trace(given, len(given), View, trace, is_repeatable=False)
 
 
 def as_argument(value: Any) -> Any:

@@ -11,7 +11,8 @@ from pyck import _ext
 from pyck._compile import traces
 from pyck._compile.evaluation import array_under
 from pyck._ext import Bundle, Signature, run_traced
-from pyck._fusion import as_argument, as_codes_for
+from pyck._frameworks import calls
+from pyck._fusion import Handle, as_argument, as_codes_for
 from pyck._graph import reindexing, watching
 from pyck._typing import Fused, Parameters, Result
 from pyck._views import assignment, sharing
@@ -46,12 +47,12 @@ class Jitted:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._traces = traces.new_cache()
+        self._traces, self._handle = traces.new_cache(), Handle(function)
 
     def __call__(self, /, *args: Any, out: Any = None, stream: Any = None, **kwargs: Any) -> Any:
         result = run_traced(self._traces, args, kwargs, out, stream)
         if type(result) is Signature:
-            return self._call_untraced(result, args, kwargs, out, stream)
+            return call_untraced(self, result, args, kwargs, out, stream)
         return result
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
@@ -77,32 +78,6 @@ class Jitted:
         named = functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
         named.__qualname__ += "._function"
         return named
-
-    def _call_untraced(
-        self,
-        signature: Signature,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        out: Any,
-        stream: Any,
-    ) -> Any:
-        leaves = () if signature.call else signature.leaves[: signature.arguments]
-        if View not in map(type, leaves):
-            return traces.run(
-                self._traces, signature, View, functools.partial(self._traced, args, kwargs, out)
-            )
-
-        # A view has no signature, so the function runs now, as it would under `fuse`.
-        if assignment.joins_caller(out, stream):
-            return self._on_views(list(map(as_argument, leaves)), args, kwargs)
-        traced = self._traced(args, kwargs, out, list(map(as_argument, leaves)))
-        if traced.assigned:
-            sharing.refuse(
-                "an assignment to an argument in a call with out= or stream=", "Leave those out."
-            )
-        outs = [None if k < 0 else signature.leaves[len(leaves) + k] for k in traced.outs]
-        results = evaluate_nodes(traced.roots, outs, stream, traced.first)
-        return _ext.with_leaves([traced.structure], results)[0]
 
     def _on_views(self, leaves: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """What the function returns for these in place of the leaves of its arguments."""
@@ -145,6 +120,34 @@ class Jitted:
             outs[root : root + 1] = [-1]
             assigned[root] = leaf, array_under(reindexing.index(before[leaf], box))[1]
         return traces.Traced(roots, structure, outs, first, assigned=assigned)
+
+
+def call_untraced(
+    jitted: Jitted,
+    signature: Signature,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    out: Any,
+    stream: Any,
+) -> Any:
+    """It is no method, so that pyck.torch can stand in for it."""
+    leaves = () if signature.call else signature.leaves[: signature.arguments]
+    if View not in map(type, leaves):
+        return calls.run(
+            jitted._traces, signature, View, functools.partial(jitted._traced, args, kwargs, out)
+        )
+
+    # A view has no signature, so the function runs now, as it would under `fuse`.
+    if assignment.joins_caller(out, stream):
+        return jitted._on_views(list(map(as_argument, leaves)), args, kwargs)
+    traced = jitted._traced(args, kwargs, out, list(map(as_argument, leaves)))
+    if traced.assigned:
+        sharing.refuse(
+            "an assignment to an argument in a call with out= or stream=", "Leave those out."
+        )
+    outs = [None if k < 0 else signature.leaves[len(leaves) + k] for k in traced.outs]
+    results = evaluate_nodes(traced.roots, outs, stream, traced.first)
+    return _ext.with_leaves([traced.structure], results)[0]
 
 
 @contextlib.contextmanager

@@ -16,8 +16,7 @@ from pyck._arrays.dtypes import parse_dtype
 from pyck._arrays.libraries import library_of
 from pyck._compile import traces
 from pyck._compile.arguments import is_constant
-from pyck._compile.evaluation import evaluate
-from pyck._compile.stacks import can_join, joins_in_one_pass, stacked
+from pyck._compile.stacks import Stack, can_join, joins_in_one_pass, stacked
 from pyck._ext import (
     ADAPTERS,
     LEGACY_DEFAULT,
@@ -29,6 +28,7 @@ from pyck._ext import (
     begin_move,
     run_traced,
 )
+from pyck._frameworks import calls
 from pyck._graph import joins, patterns, reindexing
 from pyck._graph.patterns import rearrangement_for
 from pyck._runtime import loader
@@ -65,6 +65,8 @@ class Verb:
     ) -> Any:
         """For a call that is no plain move between two arrays."""
         missed = None
+        if type(x) not in ADAPTERS:  # Its type may yet be one of those.
+            library_of(x[0] if type(x) in (list, tuple) and x else x)
         if type(x) in ADAPTERS or (joins_in_one_pass(x) and not isinstance(out, (list, tuple))):
             missed = run_traced(self.traces, (x, dtype, *options), None, out, stream)
             if type(missed) is not Signature:
@@ -83,8 +85,10 @@ class Verb:
         """`missed` is the signature that has no trace, or None."""
         if is_dask(x) or (isinstance(x, (list, tuple)) and x and all(map(is_dask, x))):
             return self._on_dask(x if is_dask(x) else np.stack(x), *options, out, dtype, stream)
-        count = len(x) if joins_in_one_pass(x) and can_join(x) else 0  # of a list's arrays
-        if not count:
+        is_diverted = missed is not None and missed.is_diverted
+        # Of a list's arrays.
+        count = len(x) if joins_in_one_pass(x) and (is_diverted or can_join(x)) else 0
+        if not count and not is_diverted:
             missed = missed if type(x) in ADAPTERS else None
             x = stacked(x, stream)
             if (
@@ -94,7 +98,7 @@ class Verb:
             ):
                 return self._move(call, *options)
 
-        def express(parts: Sequence[Any]) -> Node:
+        def express(parts: Sequence[Any], options: Sequence[Any]) -> Node:
             node = joins.stack(list(map(node_of, parts[:count])), 0) if count else node_of(parts[0])
             return self._express(node, *options)
 
@@ -103,27 +107,27 @@ class Verb:
             wanted = None if dtype is None else parse_dtype(dtype)
 
             def trace(leaves: list[Any]) -> traces.Traced:
-                outs = [-1 if out is None else 0]
-                return traces.Traced(
-                    [express(leaves)], None, outs, None, wanted, self._is_copy, fortran
-                )
+                _, _, given = _ext.with_leaves([x, dtype, options], leaves)
+                roots, outs = [express(leaves, given)], [-1 if out is None else 0]
+                return traces.Traced(roots, None, outs, None, wanted, self._is_copy, fortran)
 
-            return traces.run(self.traces, missed, View, trace)
+            return calls.run(self.traces, missed, View, trace)
         if self._is_copy and type(x) is int:
             x = _fitting(x, out, dtype)
-        node = express(x if count else [x])
+        node = express(x if count else [x], options)
         return evaluate_node(node, out, stream, dtype, broadcast=self._is_copy, fortran=fortran)
 
 
 def _can_be_traced(signature: Signature, arrays: int, out: Any) -> bool:
     leaves = signature.leaves[: signature.arguments]
-    are_plain = View not in map(type, leaves) and all(map(is_constant, leaves[arrays:]))
+    options = [leaf for leaf in leaves[arrays:] if type(leaf).__name__ != "SymInt"]
+    are_plain = View not in map(type, leaves) and all(map(is_constant, options))
     return are_plain and (out is None or type(out) in ADAPTERS)
 
 
 def _begin_any_move(x: Any, out: Any, stream: Any) -> Call | None:
     """As `begin_move`, for arrays of any type, and before the CPU's back end is loaded."""
-    if type(x) is View or type(out) is View or is_dask(out):
+    if type(x) in (View, Stack) or type(out) is View or is_dask(out):
         return None
     reader = library_of(x)
     call = _ext.begin_move_by(x, out, stream, reader, reader if out is None else library_of(out))
@@ -354,21 +358,14 @@ def to_device(x: Any, device: int = 0) -> DeviceArray:
 
 def to_numpy(d: Any) -> NDArray[Any]:
     """A C-contiguous copy of `d` on the host. Waits for the work queued on its stream."""
-    if type(d) is np.ndarray:
-        return copy(d)
-    source = _memory_of(d)
-    if source.device is None:
-        result = transfer.host_array_like(source)
-        transfer.move_on_host(source, result)
-    else:
-        result = transfer.download(source, source.device)
-    array: NDArray[Any] = result.owner
-    return array
+    return copy(d) if type(d) is np.ndarray else transfer.on_host(_memory_of(d))
 
 
 def _memory_of(x: Any) -> Operand:
     if type(x) is View:  # Under pyck.jit `x.evaluate()` would give a view, where this raises.
-        (x,) = evaluate(_ext.Graph([x._node]), [None], None)
+        (x,) = calls.evaluate(_ext.Graph([x._node]), [None], None)
     elif type(x) not in ADAPTERS:
         x = stacked(x, None)
+        if type(x) is Stack:
+            (x,) = calls.evaluate(_ext.Graph([x._node]), [None], None)
     return (ADAPTERS.get(type(x)) or library_of(x)).unpack(x, NO_STREAM)

@@ -95,21 +95,6 @@ class TestTorch:
         with pytest.raises(ValueError, match="not a CUDA stream"):
             pyck.copy(torch.ones(2), stream=torch.Stream(device="cpu"))
 
-    def test_gradients_are_never_dropped_silently(self, torch):
-        parameter = torch.nn.Parameter(torch.ones(2))
-        with pytest.raises(ValueError, match="detach"):
-            pyck.copy(parameter)
-        with pytest.raises(ValueError, match="detach"):
-            pyck.copy(torch.zeros(2), out=parameter)
-        with torch.no_grad():
-            assert pyck.copy(parameter).tolist() == [1, 1]
-
-    @pytest.mark.filterwarnings("ignore")
-    def test_tangents_are_never_dropped_silently(self, torch):
-        forward_ad = torch.autograd.forward_ad
-        with forward_ad.dual_level(), pytest.raises(ValueError, match="grad"):
-            pyck.copy(forward_ad.make_dual(torch.ones(2), torch.ones(2)))
-
     @pytest.mark.filterwarnings("ignore")
     @pytest.mark.parametrize(
         ("make", "error", "shown"),
@@ -181,7 +166,7 @@ class TestJax:
         x = random_array(shape, "i4")
         assert_same_bits(np.asarray(pyck.permute(jax.device_put(x, jax_device))), x.T)
 
-    def test_nothing_is_copied_on_the_way_in_or_out(self, jax, jax_device, monkeypatch):
+    def test_nothing_is_copied_where_xla_cannot_run_the_call(self, jax, jax_device, monkeypatch):
         adapter = type(pyck._arrays.libraries.library_of(jax.device_put(0)))
         wrap, written = adapter.wrap, []
 
@@ -191,6 +176,7 @@ class TestJax:
 
         monkeypatch.setattr(adapter, "wrap", spy)
         x = jax.device_put(np.ones((64, 64), "f4"), jax_device)
+        monkeypatch.setattr(pyck._arrays.libraries.library_of(x), "runs_calls", False)
         assert adapter(jax).unpack(x, 0).data == x.unsafe_buffer_pointer()
         assert [pyck.permute(x).unsafe_buffer_pointer()] == written
 
@@ -201,8 +187,6 @@ class TestJax:
         assert out.tolist() == [0, 0]
 
     def test_what_jax_cannot_give_or_take_raises(self, jax):
-        with pytest.raises(TypeError, match="outside jit"):
-            jax.jit(pyck.permute)(np.ones(2, "f4"))
         with pytest.raises(TypeError, match="dtype key"):
             pyck.copy(jax.random.key(0))
         with pytest.raises(ValueError, match="order"):

@@ -17,38 +17,55 @@ VALUES = np.arange(16, dtype="f4").reshape(4, 4)
 ZEROS = np.zeros_like(VALUES)
 same = pyck.fuse(lambda a: a * 1)
 
-MOVES = [
+# torch can follow these, for gradients and traces. It cannot follow those named "direct".
+VERB_MOVES = [
     lambda x: pyck.permute(x, (0, 1)),
     lambda x: pyck.copy(x),
     lambda x: pyck.copy(x, dtype="c16"),
     lambda x: pyck.copy([x])[0],
-    lambda x: pyck.copy(collections.deque([x]))[0],
     lambda x: pyck.rearrange(x, "a b -> a b"),
     lambda x: pyck.view(x).evaluate(),
+]
+DIRECT_MOVES = [
+    lambda x: pyck.copy(collections.deque([x]))[0],
     lambda x: pyck.to_numpy(x),
     lambda x: ck.ThreadwiseTensorSliceTransfer_v2(x)[0, 0],
     lambda x: ck_tile.generic_permute(x, (0, 1)),
 ]
-ARITHMETIC = [
+VERB_ARITHMETIC = [
     lambda x: pyck.elementwise(np.add, ZEROS, x),
     lambda x: (pyck.view(ZEROS) + x).evaluate(),
     lambda x: pyck.ops.relu(x),
     lambda x: pyck.elementwise(pyck.ops.relu, x),
-    lambda x: ck.kernel_elementwise(ck.PassThrough(), x),
-    lambda x: ck.kernel_elementwise(ck.Add(), ZEROS, x),
     lambda x: same(x),
     lambda x: same(a=x),
 ]
-WRITES = [
+DIRECT_ARITHMETIC = [
+    lambda x: ck.kernel_elementwise(ck.PassThrough(), x),
+    lambda x: ck.kernel_elementwise(ck.Add(), ZEROS, x),
+]
+VERB_WRITES = [
     lambda out: pyck.permute(VALUES.T, out=out),
     lambda out: pyck.copy(VALUES.astype("f8"), out=out),
-    lambda out: pyck.copy(VALUES, out=pyck.view(out)[:]),
     lambda out: pyck.rearrange(VALUES, "a b -> a b", out=out),
     lambda out: pyck.elementwise(np.add, VALUES, 0, out=out),
     lambda out: same(VALUES, out=out),
+]
+DIRECT_WRITES = [
+    lambda out: pyck.copy(VALUES, out=pyck.view(out)[:]),
     lambda out: ck.kernel_elementwise(ck.PassThrough(), VALUES, out=out),
     lambda out: ck_tile.generic_permute(VALUES, (0, 1), out=out),
 ]
+MOVES, ARITHMETIC = VERB_MOVES + DIRECT_MOVES, VERB_ARITHMETIC + DIRECT_ARITHMETIC
+WRITES = VERB_WRITES + DIRECT_WRITES
+DIRECT = [*DIRECT_MOVES, *DIRECT_ARITHMETIC, *DIRECT_WRITES, pyck.to_device]
+
+
+def through_every_verb(x):
+    """It is `x`, by way of each."""
+    for call in (*VERB_MOVES, *VERB_ARITHMETIC):
+        x = call(x).real.float()
+    return x
 
 
 def assert_refused(x, shown, calls=(*MOVES, *ARITHMETIC, *WRITES, pyck.to_device)):
@@ -74,8 +91,6 @@ class TestTorch:
     @pytest.mark.parametrize(
         ("make", "shown"),
         [
-            (lambda t, x: t.nn.Parameter(x), "detach"),
-            (lambda t, x: x.requires_grad_() * 1, "detach"),
             (lambda t, x: (x * 1j).conj(), "resolve_conj"),
             (lambda t, x: (x * 1j).conj().imag, "resolve_neg"),
             (lambda t, x: x.to_sparse_csr(), "sparse"),
@@ -84,7 +99,6 @@ class TestTorch:
             (lambda t, x: t.nested.nested_tensor(list(x)), "nested"),
             (lambda t, x: x.to("meta"), "meta"),
             (lambda t, x: t._efficientzerotensor((4, 4)), "no memory"),
-            (lambda t, x: t._subclasses.FakeTensorMode().from_tensor(x), "FakeTensor"),
             (lambda t, x: t.masked.masked_tensor(x, x > 2), "MaskedTensor"),
             (lambda t, x: x.as_subclass(type("Metres", (t.Tensor,), {})), "Metres"),
         ],
@@ -92,38 +106,48 @@ class TestTorch:
     def test_tensors_that_are_not_their_memory(self, torch, x, make, shown):
         assert_refused(make(torch, x), shown)
 
+    def test_a_gradient_is_followed_or_refused(self, torch, x):
+        leaf = (x + 1).requires_grad_()
+        for tensor in (leaf, leaf * 1):
+            assert_refused(tensor, "detach|out cannot be a view", DIRECT)
+        assert_refused(leaf, "detach", VERB_WRITES)
+        through_every_verb(leaf).backward(x)
+        assert leaf.grad.tolist() == VALUES.tolist()
+        for write in VERB_WRITES:
+            (gradient,) = torch.autograd.grad(write(leaf * 1), leaf, x)
+            assert not gradient.any()
+
     @pytest.mark.parametrize("grad", [True, False])
-    def test_a_dual_tensor_is_refused_even_under_no_grad(self, torch, x, grad):
+    def test_a_tangent_is_followed_or_refused_even_under_no_grad(self, torch, x, grad):
         forward_ad = torch.autograd.forward_ad
         with forward_ad.dual_level(), torch.set_grad_enabled(grad):
-            dual = forward_ad.make_dual(x, x.clone())
-            assert_refused(dual, r"pass tensor.detach\(\)$")
-            assert_read(dual.detach())
+            dual = forward_ad.make_dual(x + 1, x)
+            assert_refused(dual, "detach|out cannot be a view", DIRECT)
+            assert forward_ad.unpack_dual(through_every_verb(dual)).tangent.equal(x)
 
     @pytest.mark.parametrize(
-        ("run", "shown"),
+        "run",
         [
-            (lambda t, f, x: t.vmap(f)(x[None]), "vmap"),
-            (lambda t, f, x: t.func.grad(f)(x), "grad"),
-            (lambda t, f, x: t.func.jvp(f, (x,), (x,)), "grad"),
-            (lambda t, f, x: t.func.functionalize(f)(x), "no memory"),
-            (lambda t, f, x: t.func.functionalize(lambda a: f(a[1]))(t.stack([x, x])), "no memory"),
-            (lambda t, f, x: t.jit.trace(f, x, check_trace=False), "tracing"),
-            (lambda t, f, x: make_fx(f)(x), "tracing"),
-            (lambda t, f, x: make_fx(f, pre_dispatch=True)(x), "tracing"),
-            (lambda t, f, x: make_fx(lambda a: a + f(x), pre_dispatch=True)(x + 1), "tracing"),
+            lambda t, f, x: t.vmap(f)(x[None])[0],
+            lambda t, f, x: t.func.vjp(f, x + 1)[1](x)[0],
+            lambda t, f, x: t.func.jvp(f, (x + 1,), (x,))[1],
+            lambda t, f, x: t.func.functionalize(f)(x),
+            lambda t, f, x: t.func.functionalize(lambda a: f(a[1]))(t.stack([-x, x])),
+            lambda t, f, x: make_fx(f)(x + 1)(x),
+            lambda t, f, x: make_fx(f, tracing_mode="symbolic")(x + 1)(x),
+            lambda t, f, x: make_fx(f, pre_dispatch=True)(x + 1)(x),
+            lambda t, f, x: make_fx(lambda a: a * f(x), pre_dispatch=True)(-x)(t.ones(4, 4)),
         ],
     )
-    def test_transforms_and_traces(self, torch, x, run, shown):
-        entered = []
-
+    def test_a_transform_or_a_trace_is_followed_or_refused(self, torch, x, run):
         def function(wrapped):
-            assert_refused(wrapped, shown)
-            entered.append(True)
-            return wrapped.sum()
+            assert_refused(wrapped, "grad|no memory|tracing|out cannot be a view", DIRECT)
+            return through_every_verb(wrapped)
 
-        run(torch, function, x)
-        assert entered
+        assert run(torch, function, x).tolist() == VALUES.tolist()
+
+    def test_the_old_tracer_is_refused(self, torch, x):
+        torch.jit.trace(lambda a: assert_refused(a, "tracing") or a.sum(), x, check_trace=False)
 
     def test_a_custom_op_can_be_traced(self, torch, x):
         @torch.library.custom_op("pyck_tests::transpose", mutates_args=())
@@ -162,7 +186,8 @@ class TestTorch:
         with torch.no_grad():
             made_under_no_grad = pyck.view(x)
         for view in (made_before, made_under_no_grad):
-            assert_refused(view, "detach", [pyck.copy, pyck.evaluate, np.asarray, WRITES[0]])
+            assert_refused(view, "detach", [np.asarray, pyck.to_numpy])
+            assert pyck.copy(view).requires_grad
 
     @pytest.mark.parametrize("write", WRITES)
     @pytest.mark.parametrize("is_parameter", [False, True])

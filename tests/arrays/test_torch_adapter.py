@@ -88,7 +88,6 @@ def test_views_of_a_storage_are_read_where_they_lie(way):
 @pytest.mark.parametrize(
     ("spoil", "shown"),
     [
-        (lambda x: x.requires_grad_(), "requires grad"),
         (lambda x: torch._C._set_neg(x, True), "negation"),
         (lambda x: torch._C._set_conj(x, True), "conjugate"),
         (lambda x: x.untyped_storage().resize_(0), "no memory"),

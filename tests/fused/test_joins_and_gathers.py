@@ -155,3 +155,14 @@ def test_lists_and_small_ndarrays_serve_beside_a_device(device_backend):
 def test_bad_joins_and_gathers_are_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(pyck.view(np.zeros((2, 3))))
+
+
+def test_a_host_scalar_fills_an_array_that_is_joined_moved_or_reduced(best_backend):
+    def function(x, fill):
+        full = np.full_like(x, fill * 2)
+        return np.concatenate([x, full]), full.T + x.T, full.sum(0)
+
+    x, fill = np.arange(6, dtype="f4").reshape(2, 3), np.array(1.5, "f4")
+    results = pyck.jit(function)(place(best_backend, x), fill)
+    for result, expected in zip(results, function(x, fill), strict=True):
+        assert_same_bits(fetch(result), expected)

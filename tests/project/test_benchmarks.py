@@ -63,7 +63,7 @@ def test_the_page_shows_means_losses_and_cliffs_and_keeps_its_prose(load, measur
 
 
 def test_the_ports_table_compares_each_kind_at_each_size(load):
-    tables, options = load("results"), SimpleNamespace(port_seed=5, device="cpu", scale=1)
+    tables, options = load("results"), SimpleNamespace(drawn_seed=5, device="cpu", scale=1)
     cases, results = load("test_port").own_cases(options), tables.Results()
     for case, seconds in ((cases[0], 4), (cases[11], 1)):
         results.add_case(case, "pyck", 1, seconds)

@@ -16,6 +16,8 @@ from record_release import RELEASES, as_json, digest_of, evaluated
 
 HERE = Path(__file__).parents[1]
 
+PUBLIC = {*(module.__name__ for module in MODULES), "pyck.torch"}  # The last has no names.
+
 # A record stands for users' programs and files. A release adds a line; no line ever changes.
 DIGESTS = {"2012662": "8b42dcd58477d4f7ccbfdd0cce2fa3099afb853b9762536e552b43c8d57d39b7"}
 
@@ -103,7 +105,7 @@ def test_a_module_shows_nothing_that_it_does_not_list(module):
     submodules = {
         name
         for name, value in vars(module).items()
-        if isinstance(value, types.ModuleType) and value in MODULES
+        if isinstance(value, types.ModuleType) and value.__name__ in PUBLIC
     }
 
     assert shown - submodules <= set(module.__all__)
@@ -114,7 +116,7 @@ def test_no_other_module_of_the_package_is_public():
     paths = (path.relative_to(package.parent).with_suffix("") for path in package.rglob("*.py"))
     names = (".".join(path.parts).removesuffix(".__init__") for path in paths)
 
-    assert {name for name in names if "._" not in name} == {each.__name__ for each in MODULES}
+    assert {name for name in names if "._" not in name} == PUBLIC
 
 
 @pytest.mark.parametrize("record", STORED)

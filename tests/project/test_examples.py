@@ -15,3 +15,14 @@ def test_an_example_agrees_with_numpy(monkeypatch, capsys, name):
     monkeypatch.setattr(sys, "argv", [name, "3"])
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     assert "matches NumPy's, bit for bit" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("name", "library"), [("transformer", "torch"), ("image_pipeline", "jax")])
+def test_a_model_learns_as_the_plain_one_does(monkeypatch, capsys, name, library):
+    pytest.importorskip(library)
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.setattr(sys, "argv", [name, "40"])
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    _, first, *_, last, verdict = capsys.readouterr().out.splitlines()
+    assert verdict == "the losses match"
+    assert float(last.split()[-1]) < 0.8 * float(first.split()[-1])

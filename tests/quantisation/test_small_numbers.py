@@ -37,7 +37,10 @@ def test_every_code_widens_as_in_ml_dtypes(backend, dtype):
 def test_floats_narrow_as_in_ml_dtypes(backend, dtype):
     x = floats_with_neighbours()
     x = np.where(np.isnan(x), np.float32("nan"), x)
-    assert_same_bits(cast_on(backend, x, dtype)[0], x.astype(dtype))
+    expected = x.astype(dtype)
+    if dtype == E8M0:  # Before version 0.7, ml_dtypes rounds these up.
+        expected[(x > 0) & (x < 1.5 * 2.0**-127)] = 2.0**-127
+    assert_same_bits(cast_on(backend, x, dtype)[0], expected)
 
 
 @pytest.mark.parametrize(("dtype", "low", "high"), [(FOUR_BITS[1], -8, 7), (FOUR_BITS[2], 0, 15)])

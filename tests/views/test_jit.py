@@ -431,8 +431,7 @@ def test_a_warm_call_still_checks_its_tensors():
     x, out = torch.ones(4), torch.ones(4)
     versions = [affine(x, out=out)._version for _ in range(3)]
     assert versions[0] < versions[1] < versions[2]
-    with pytest.raises(ValueError, match="requires grad"):
-        affine(x.requires_grad_(), out=out)
+    assert affine(x.requires_grad_(), out=out).requires_grad
 
 
 def test_devices_may_not_mix_and_the_host_takes_no_stream(device_backend):

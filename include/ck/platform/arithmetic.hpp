@@ -59,6 +59,16 @@ CK_HOST_DEVICE T multiply_add(T a, T b, T c) {
 #endif
 }
 
+/// Clamped to [0, 1], with 0 for NaN. A GPU does that within the step that gives `x`.
+CK_HOST_DEVICE float saturate(float x) {
+#if defined(CK_CUDA_DEVICE)
+  return __saturatef(x);
+#else
+  const float raised = x > 0 ? x : 0;
+  return raised < 1 ? raised : 1;
+#endif
+}
+
 /// a / b within 2 ULPs. Requires: 2^-126 <= |b| <= 2^126, or b is NaN.
 template <typename T>
 CK_HOST_DEVICE T divide_roughly(T a, T b) {

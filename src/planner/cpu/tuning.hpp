@@ -82,4 +82,9 @@ inline constexpr std::int64_t kMaxTransposedRow = 12;     // items
 inline constexpr std::int64_t kMinStagedItems = 4 << 10;  // of a pass that reduces nothing
 inline constexpr std::int64_t kMaxRecomputedCost = 4;     // a dearer value is kept for later stages
 
+// The gradient of a gather.
+inline constexpr std::int64_t kScatterTasks = 64;
+inline constexpr std::int64_t kScatterColumnsPerTask = 16;  // that repay one more read of an index
+inline constexpr std::int64_t kScatterItemsOfShare = 32 << 10;
+
 }  // namespace pyck::cpu

@@ -169,6 +169,18 @@ int Expression::count(std::int64_t length) {
   return add(Node{.kind = Node::Kind::Count, .type = DataType::Int64, .lengths = {length}});
 }
 
+void Expression::scatter_add(Array values, Array indices, Array sums) {
+  const auto &from = values.lengths, &by = indices.lengths, &to = sums.lengths;
+  require(arrays_.empty() && info(values.type).kind == kFloat && sums.type == values.type &&
+              indices.type == DataType::Int64 && from.size() == 3 && by.size() == 3 &&
+              to.size() == 3 && std::ranges::count(from, 0) + std::ranges::count(to, 0) == 0,
+          "these arrays cannot be scattered");
+  require_shape(from, {to[0], by[1], to[2]});
+  require_shape(by, {by[0] == 1 ? 1 : to[0], by[1], by[2] == 1 ? 1 : to[2]});
+  for (Array* array : {&values, &indices, &sums}) add(std::move(*array));
+  is_scatter_ = true;
+}
+
 void Expression::store(int node, Array array, std::vector<ck::DynamicStage> stages) {
   require(at(node).type == array.type, "the result and its array differ in type");
   std::vector<std::int64_t> lengths = array.lengths;

@@ -73,6 +73,12 @@ class Expression {
   /// Requires: the same type. Planning throws unless the stages are one-to-one.
   void store(int node, Array array, std::vector<ck::DynamicStage> stages = {});
 
+  /// Makes the whole job a ck::ScatterAdd of float32 or float64 values at Int64 indices. Each array
+  /// has three axes; the indices' first and last may be broadcast. Requires: the expression is
+  /// empty, and so is no array; and the sums overlap nothing.
+  void scatter_add(Array values, Array indices, Array sums);
+  bool is_scatter() const { return is_scatter_; }
+
   struct Node {
     enum class Kind { Input, Scalar, Apply, Reindex, Reduce, Concat, Take, Count } kind;
     DataType type;
@@ -111,6 +117,7 @@ class Expression {
   std::vector<ck::DynamicStage> stages_;
   std::vector<Store> stores_;
   int scalar_count_ = 0;
+  bool is_scatter_ = false;
 };
 
 }  // namespace pyck::fused

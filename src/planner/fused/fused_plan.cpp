@@ -170,6 +170,12 @@ FusedPlan::FusedPlan(const Expression& expression, Planner& planner) {
   state_.reset(new State{placements, passes, Hazards(expression, placements, passes),
                          expression.arrays().size(), refused});
 
+  if (expression.is_scatter()) {
+    state_->launches.push_back(plan_scatter(expression, placements, planner));
+    state_->note_requests(*state_->launches.back());
+    state_->work = placements[0].offsets + placements[2].offsets;
+  }
+
   const auto plan_alone = [&](const Pass& pass) -> std::unique_ptr<PassLaunch> {
     if (MoveLaunch::serves(pass)) return std::make_unique<MoveLaunch>(pass, placements, planner);
     if (target == PYCK_TARGET_CPU)
@@ -247,7 +253,7 @@ std::int64_t FusedPlan::held_bytes() const { return state_->held_bytes; }
 
 std::string FusedPlan::describe_slow_paths(const std::vector<std::string>& array_names) const {
   std::string text;
-  for (std::size_t p = 0; p < state_->launches.size(); ++p) {
+  for (std::size_t p = 0; p < state_->first_passes.size(); ++p) {
     const Pass& pass = state_->passes[state_->first_passes[p]];
     if (16 * pass.work() < state_->work) continue;  // A border, which takes little of the time.
     text += describe_computed_offsets(pass, array_names) + describe_repeated_work(pass) +
@@ -258,7 +264,7 @@ std::string FusedPlan::describe_slow_paths(const std::vector<std::string>& array
 
 std::string FusedPlan::describe(const std::vector<std::string>& array_names) const {
   std::string text;
-  for (std::size_t p = 0; p < state_->launches.size(); ++p) {
+  for (std::size_t p = 0; p < state_->first_passes.size(); ++p) {
     const Pass& pass = state_->passes[state_->first_passes[p]];
     const auto is_step = [](const Value& value) { return value.kind == Value::Kind::Apply; };
     text += "launch " + std::to_string(p + 1) + ": " + state_->launches[p]->describe() +

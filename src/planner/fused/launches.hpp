@@ -39,6 +39,11 @@ std::unique_ptr<PassLaunch> plan_cuda_batch(std::span<const Pass> passes,
                                             const std::vector<Placement>& placements,
                                             const Planner& planner);
 
+/// Requires: Expression::is_scatter.
+std::unique_ptr<PassLaunch> plan_scatter(const Expression& expression,
+                                         const std::vector<Placement>& placements,
+                                         const Planner& planner);
+
 RowLimits find_cpu_row_limits(const Pass& pass);
 RowLimits find_cuda_row_limits(const Pass& pass);
 

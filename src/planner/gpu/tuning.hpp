@@ -87,6 +87,7 @@ inline constexpr std::int64_t kRowThreads = 128;      // of a block, unless one 
 inline constexpr std::int64_t kFoldingThreads = 256;  // of a team that only folds
 inline constexpr std::int64_t kMaxRowThreads = 1024;
 inline constexpr std::int64_t kResidentRowThreads = 512;  // so 128 registers to a thread
+inline constexpr std::int64_t kFewRowRegisters = 24;      // of loads: then 64 in all suffice
 // What a thread takes at once.
 inline constexpr std::int64_t kMaxRowVectorBytes = 32;
 inline constexpr std::int64_t kRowBytesInFlight = 128;
@@ -98,6 +99,9 @@ inline constexpr std::int64_t kLeastRunBytes = 64;
 inline constexpr std::int64_t kLeastAcrossBytes = 128;
 inline constexpr std::int64_t kCrossingBytes = 32;      // of a transposed store
 inline constexpr std::int64_t kOddCrossingBytes = 128;  // likewise, where runs split sectors
+// A tile of rows, whose stores are staged. Swept on an H100, over three seeds of quantising jobs.
+inline constexpr std::int64_t kMaxStagedBytes = 32 << 10;
+inline constexpr std::int64_t kStagedVectorBytes = 8;  // half that, if the rows are long
 // The pieces of a long row: along it or across rows, and shorter if they must stay in registers.
 inline constexpr std::int64_t kRowChunkBytes = 64 << 10;
 inline constexpr std::int64_t kRereadChunkBytes = 32 << 10;
@@ -107,6 +111,10 @@ inline constexpr std::int64_t kMaxRereadBytes = 256 << 10;  // that a block find
 // A small job, such as one of partial results, takes longer rows rather than another launch.
 inline constexpr std::int64_t kSmallJobBytes = 4 << 20;
 inline constexpr std::int64_t kSmallJobRows = 8192;
+
+// The gradient of a gather.
+inline constexpr std::int64_t kScatterThreads = 128;
+inline constexpr std::int64_t kScatterTasks = 1 << 17;
 
 // A tile's cost, in simple instructions.
 inline constexpr double kColumnCost = 250;    // finding a column, and starting its transfers

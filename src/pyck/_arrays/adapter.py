@@ -9,11 +9,15 @@ from pyck._arrays.dtypes import as_numpy_dtype
 from pyck._ext import LEGACY_DEFAULT, Adapter, Operand, refuse_allocation_in_capture
 
 
-def require_version(library: Any, least: str) -> None:
+def has_version(library: Any, least: str) -> bool:
     def numbers(version: str) -> list[int]:
         return [int(each) for each in re.findall(r"\d+", version)]
 
-    if numbers(library.__version__) < numbers(least):
+    return numbers(library.__version__) >= numbers(least)
+
+
+def require_version(library: Any, least: str) -> None:
+    if not has_version(library, least):
         raise RuntimeError(
             f"pyck needs {library.__name__} {least} or later, but this is {library.__version__}"
         )

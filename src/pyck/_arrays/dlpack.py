@@ -40,7 +40,7 @@ def consume(producer: Any, stream: int, *, writing: bool, in_capture: int | None
 
     `in_capture` is the stream argument that keeps the producer out of a stream that is capturing.
     """
-    device = _device_at(producer.__dlpack_device__())
+    device = device_at(producer.__dlpack_device__())
     if device is None:
         stream, argument = 0, None
     elif stream == NO_SYNCHRONIZATION:  # The caller will not use the memory.
@@ -59,7 +59,7 @@ def consume(producer: Any, stream: int, *, writing: bool, in_capture: int | None
         # Some producers, such as TensorFlow, take no stream. None means the legacy default one.
         capsule, stream = _capsule_of(producer, None), stream and LEGACY_DEFAULT
     tensor = _ext.ConsumedCapsule(capsule)
-    if _device_at(tensor.device) is not device:
+    if device_at(tensor.device) is not device:
         raise BufferError(f"__dlpack_device__ disagrees with the capsule's device {tensor.device}")
     if tensor.item_type not in _NAMES:
         raise BufferError(f"unsupported DLPack type: (code, bits, lanes) is {tensor.item_type}")
@@ -96,7 +96,7 @@ def produce(operand: Operand, max_version: tuple[int, int] | None, *, copied: bo
     return _ext.make_capsule(operand, location, item_type_of(operand), versioned, copied)
 
 
-def _device_at(location: Any) -> Device | None:
+def device_at(location: Any) -> Device | None:
     try:
         kind, index = location
         kind, index = operator.index(kind), operator.index(index or 0)

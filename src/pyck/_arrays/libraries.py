@@ -15,6 +15,7 @@ from pyck._ext import (
     Adapter,
     Ndarrays,
     Operand,
+    Torch,
 )
 
 _FRAMEWORKS = (
@@ -39,3 +40,11 @@ def library_of(array: Any) -> Adapter:
         if isinstance(array, getattr(module, class_name, ())):
             return ADAPTERS.setdefault(type(array), adapter(module))
     return _ANY_PRODUCER
+
+
+def torch_adapter() -> Torch:
+    """Requires: torch has been imported."""
+    module = sys.modules["torch"]
+    if not isinstance(adapter := ADAPTERS.get(module.Tensor), Torch):
+        adapter = ADAPTERS[module.Tensor] = torch.adapter_for(module)
+    return adapter

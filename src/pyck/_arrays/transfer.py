@@ -1,6 +1,9 @@
 """Copies between the host and a device."""
 
 from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import NDArray
 
 from pyck import _ext
 from pyck._arrays.dtypes import as_numpy_dtype
@@ -64,3 +67,14 @@ def _slabs(operand: Operand) -> Iterator[Operand]:
     step = max(1, SLAB_BYTES // (operand.nbytes // length))
     for start in range(0, length, step):
         yield from _slabs(operand.narrowed(axis, start, min(step, length - start)))
+
+
+def on_host(source: Operand) -> NDArray[Any]:
+    """A C-contiguous copy. Waits for the work queued on its stream."""
+    if source.device is None:
+        result = host_array_like(source)
+        move_on_host(source, result)
+    else:
+        result = download(source, source.device)
+    array: NDArray[Any] = result.owner
+    return array

@@ -16,6 +16,8 @@ def plan_for(
     is allocated by the call.
     """
     graph = Graph([store.node for store in stores])
+    if scatters := [node for node in graph.nodes if node.step.kind == "scatter"]:
+        return _plan_scatter(device, scatters[0], stores, first_new)
     read = {*graph.roots}
     for node in graph.nodes:
         read.update(node.operands[:-1] if node.step.kind in ("like", "count") else node.operands)
@@ -46,7 +48,7 @@ def plan_for(
         if node.operands:
             key = node.step, tuple(numbers.get(operand, -1) for operand in node.operands)
             if key not in known:
-                known[key] = _add(expression, *key)
+                known[key] = _add(expression, node.step, _with_shapes(expression, node, key[1]))
             numbers[node] = known[key]
 
     for node, position, layout, chain in stores:
@@ -61,6 +63,26 @@ def plan_for(
     return next(node for node in graph.nodes if numbers.get(node) == refused)
 
 
+def _plan_scatter(
+    device: Device, scatter: Node, stores: list[Store], first_new: int
+) -> FusedPlan | Node:
+    """It runs alone, from arrays into new memory."""
+    if len(stores) > 1 or stores[0].node is not scatter or stores[0].position < first_new:
+        return scatter
+    sources = []
+    for operand in scatter.operands:
+        node = operand
+        while node.step.kind == "relabel":
+            node = node.operands[0]
+        if node.step.kind != "input":
+            return operand
+        sources.append(node.first)
+    expression = Expression()
+    values, indices = (_aligned(source.seen) for source in sources)
+    expression.scatter_add(scatter.type.engine_type, values, indices, stores[0].layout)
+    return FusedPlan(expression, device, [*(s.position for s in sources), stores[0].position], [])
+
+
 def _aligned(layout: Operand) -> Operand:
     if is_misaligned(layout):
         raise ValueError(
@@ -70,6 +92,16 @@ def _aligned(layout: Operand) -> Operand:
             "pyck.copy."
         )
     return layout
+
+
+def _with_shapes(expression: Expression, node: Node, operands: tuple[int, ...]) -> tuple[int, ...]:
+    """A scalar is not broadcast for arithmetic, but it has to be for these."""
+    if node.step.kind not in ("concatenate", "reduce", "take"):
+        return operands
+    return tuple(
+        _spread(expression, number, each.type.shape) if expression.is_scalar(number) else number
+        for number, each in zip(operands, node.operands, strict=True)
+    )
 
 
 def _add(expression: Expression, step: Step, operands: tuple[int, ...]) -> int:
@@ -83,7 +115,7 @@ def _add(expression: Expression, step: Step, operands: tuple[int, ...]) -> int:
     if kind == "concatenate":
         return expression.concatenate(operands, detail[0])
     if kind == "take":
-        return expression.take(operands[0], _spread(expression, operands[1], shape), detail)
+        return expression.take(operands[0], operands[1], detail)
     if kind == "count":
         return expression.count(*shape)
     if kind == "like":
@@ -96,8 +128,7 @@ def _add(expression: Expression, step: Step, operands: tuple[int, ...]) -> int:
 
 
 def _spread(expression: Expression, node: int, shape: tuple[int, ...]) -> int:
-    if not expression.is_scalar(node):
-        return node
+    """For a scalar, or an array with no axes."""
     return expression.reindex(
         node, tuple(Link("insert", (n,), (), (k,)) for k, n in enumerate(shape))
     )

@@ -30,6 +30,8 @@ _ON_A_GPU = _Prices(read=40, launch=1 << 28, dear=math.inf)
 # The steps of a stencil stay in one pass until their numbers of taps multiply to more than this.
 _MOST_TAPS = 40
 
+_LEAST_WAYS_OF_A_PART, _ENOUGH_WAYS_OF_A_PART = 4, 48
+
 
 def find_repeated(stores: list[Store], memory: Memory) -> list[Node]:
     """The values that are worth materialising, operands first."""
@@ -63,6 +65,24 @@ def find_repeated(stores: list[Store], memory: Memory) -> list[Node]:
         taps[node] = reads * max(ways[node], 1)
     room = _ext.MAX_ARRAYS - len(stores) - min(len(graph.sources), _ext.MAX_ARRAYS // 2)
     return [node for node in found if _count(node) and node.anchored][:room]
+
+
+def find_part(roots: list[Node]) -> Node | None:
+    """For a job that reads in too many ways for one pass: a value that takes many of them away."""
+    ways: dict[Node, set[int]] = {}  # a hash for each chain of moves from an array or a pad
+    best, most = None, _LEAST_WAYS_OF_A_PART
+    for node in Graph(roots).nodes:
+        own = set().union(*(ways[each] for each in node.operands))
+        if node.step.kind == "input":
+            own = {node.first.position}
+        elif node.step.kind in ("reindex", "broadcast", "take"):
+            own = {hash((way, node.step)) for way in own | {*map(id, node.operands[1:])}}
+        elif len(own) > most and node not in roots and node.anchored and _count(node):
+            best, most = node, len(own)
+        ways[node] = own
+        if most > _ENOUGH_WAYS_OF_A_PART:
+            break
+    return best
 
 
 def _count_ways(graph: Graph) -> collections.Counter[Node]:

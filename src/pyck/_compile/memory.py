@@ -24,7 +24,7 @@ class Memory:
 
     def __init__(self, operands: list[Operand], device: Device | None) -> None:
         self.device = device
-        self.layouts = list(operands)
+        self.layouts, self._operands = list(operands), len(operands)
         self.workspace: list[tuple[Operand, bytes | int | None, int | None]] = []
 
     def add_result(self, shape: Shape, dtype: DType, fortran: bool) -> int:
@@ -37,6 +37,9 @@ class Memory:
             )
         self.layouts.append(blank.packed(blank.data, fortran, self.device, 0, None))
         return len(self.layouts) - 1
+
+    def is_new_result(self, position: int) -> bool:
+        return self._operands <= position < len(self.layouts) - len(self.workspace)
 
     def add_workspace(self, shape: Shape, dtype: DType, origin: bytes | int | None = None) -> int:
         """`origin` says what it holds at the start, as for a plan's scalar."""

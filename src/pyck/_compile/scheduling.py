@@ -38,14 +38,55 @@ def schedule(
         ]
         if repeated:
             _put_first([[node] for node in repeated], waiting, memory)
-        elif isinstance(plan := plan_for(stores), Node):
-            _put_first([_with_its_like(plan, roots)], waiting, memory)
+        elif isinstance(plan := _plan_or_part(plan_for, stores), Node):
+            early = _take_early(plan, stores, memory, plan_for)
+            _put_first([_with_its_like(plan, [store.node for store in stores])], waiting, memory)
+            waiting[-1] += early
         else:
             read = {source.position for source in Graph(roots).sources}
             places += [len(planned)] * is_given
             planned.append(Planned(plan, read | {store.position for store in waiting.pop()}))
             given -= is_given
     return planned, places
+
+
+def _plan_or_part(
+    plan_for: Callable[[list[Store]], FusedPlan | Node], stores: list[Store]
+) -> FusedPlan | Node:
+    """Nobody could evaluate a part of a gradient first, so a pass's limits are met here."""
+    try:
+        return plan_for(stores)
+    except ValueError:
+        if (part := materialising.find_part([store.node for store in stores])) is None:
+            raise
+        return part
+
+
+def _take_early(
+    refused: Node,
+    stores: list[Store],
+    memory: Memory,
+    plan_for: Callable[[list[Store]], FusedPlan | Node],
+) -> list[Store]:
+    """Removes the stores of new results that can share the reads of a refused reduction.
+
+    So a norm's backward pass writes the input's gradient while it finds the rows' sums, which the
+    weights' gradient needs first.
+    """
+    users = [store for store in stores if refused in Graph([store.node]).nodes]
+    if refused.step.kind != "reduce" or len(users) < 2 or any(s.node is refused for s in users):
+        return []
+    early = [
+        store
+        for store in users
+        if memory.is_new_result(store.position)
+        and store.node.type.shape == refused.operands[0].type.shape
+        and isinstance(_plan_or_part(plan_for, [store]), FusedPlan)
+    ]
+    if len(early) == len(users):
+        return []
+    stores[:] = [store for store in stores if store not in early]
+    return early
 
 
 def _put_first(values: list[list[Node]], waiting: list[list[Store]], memory: Memory) -> None:

@@ -10,11 +10,16 @@ from pyck._arrays.array_likes import as_ndarray, is_array
 from pyck._compile.evaluation import evaluate
 from pyck._compile.untyped_items import is_misaligned
 from pyck._ext import ADAPTERS, MAX_RANK, Node, ViewBase
+from pyck._graph import joins, reindexing
 from pyck._graph.inputs import read_array
-from pyck._graph.node_types import Shape, node_type_of
+from pyck._graph.node_types import DType, Shape, node_type_of
 
 _MOST_PARTS = _ext.MAX_JOINED_ARRAYS // 2
 _LEAST_PART_BYTES = 4096  # NumPy stacks smaller arrays in less time than it takes to plan for each.
+
+
+class Stack(ViewBase):
+    """For arrays that torch or JAX has to see being stacked."""
 
 
 def read_value(value: Any) -> Node:
@@ -24,7 +29,7 @@ def read_value(value: Any) -> Node:
             return value._node
         if not is_array(value):
             value = _stack(value, None) if _is_stack(value) else as_ndarray(value)
-    return read_array(value)
+    return value._node if type(value) is Stack else read_array(value)
 
 
 def stacked(value: Any, stream: Any) -> Any:
@@ -58,6 +63,8 @@ def _is_stack(value: Any) -> bool:
         if isinstance(value, (list, tuple)) and value:
             value = value[0]
     if isinstance(value, ViewBase):
+        if value._node.first.library is None:
+            return True
         value = value._node.first.array
     return is_array(value) and not isinstance(value, np.ndarray)
 
@@ -72,11 +79,22 @@ def _stack(items: Any, stream: Any) -> Any:
     dtype = functools.reduce(np.promote_types, {node.type.dtype for node in nodes})
     shape = node_type_of((*lengths, *shapes[0]), dtype, dtype, False).shape  # Checks the limits.
 
+    try:
+        if not any(node.first.library is None for node in nodes):
+            return _copied_together(parts, nodes, shape, dtype, stream)
+    except _ext.NeedsFramework:
+        pass
+    return Stack(reindexing.reshape(joins.stack(nodes, 0, dtype), shape))
+
+
+def _copied_together(
+    parts: list[Any], nodes: list[Node], shape: Shape, dtype: DType, stream: Any
+) -> Any:
     call = _ext.Call(stream)
     home = call.take(nodes[0].first, False)
     call.require_stream_used()
     whole = call.allocate(home, _ext.blank_operand(shape, dtype, call.device, 0), False)
-    rows = whole.with_shape((len(parts), *shapes[0]))
+    rows = whole.with_shape((len(parts), *nodes[0].type.shape))
     stream = call.stream or None
     for k, (part, node) in enumerate(zip(parts, nodes, strict=True)):
         row = rows.narrowed(0, k, 1)

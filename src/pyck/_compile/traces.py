@@ -56,7 +56,7 @@ def run(
     chains: dict[int, Chain] = {}
     nbytes = _BYTES_PER_LEAF * signature.size
     if signature.call is None:
-        nbytes += _bind(signature, chains)
+        nbytes += bind(signature, chains)
         if (result := _ext.run_trace(traces, signature)) is not signature:
             return result
     call, found = signature.call, signature.trace
@@ -65,19 +65,25 @@ def run(
         if call.device is None and _ext.get_cpu() is None:
             loader.cpu()  # The key names it.
         key = signature.key()
-        while (inputs := signature.placeholders(view_class)) is None:
-            for position, operand in enumerate(call.operands):
-                read_source(_ext.placeholder(call, position, operand))  # Supplies its step.
-        found = _record(signature, call, chains, trace(inputs))
+        found = _record(signature, call, chains, trace(placeholders_for(signature, view_class)))
         if found.captured:
-            nbytes += _captured_bytes(found, traces.last_used)
+            nbytes += captured_bytes(found.captured, traces)
         traces.put(key, found, nbytes + found.program.held_bytes)
     return found.assemble(
         signature, programs.run(found.program, call, found.scalars_for(signature))
     )
 
 
-def _bind(signature: Signature, chains: dict[int, Chain]) -> int:
+def placeholders_for(signature: Signature, view_class: type[ViewBase]) -> list[Any]:
+    """Requires: it is bound."""
+    while (inputs := signature.placeholders(view_class)) is None:
+        assert signature.call is not None
+        for position, operand in enumerate(signature.call.operands):
+            read_source(_ext.placeholder(signature.call, position, operand))  # Supplies its step.
+    return inputs
+
+
+def bind(signature: Signature, chains: dict[int, Chain]) -> int:
     """Fills in the moves of each view in `out`. Returns the bytes that it adds to the key."""
     leaves, key_bytes = signature.leaves, 0
     for k, leaf in enumerate(leaves):
@@ -146,11 +152,12 @@ def _destination(signature: Signature, leaf: int, chains: dict[int, Chain]) -> D
     return position, chains.get(leaf, ())
 
 
-def _captured_bytes(trace: Trace, previous: Trace | None) -> int:
+def captured_bytes(captured: list[Source], traces: "Cache[Trace]") -> int:
     """An array that the trace before read too is taken to be the caller's, and not ours to count.
 
     One trace counts for at most a part of the limit, so that a few are kept however large.
     """
+    previous = traces.last_used
     shared = {id(source.array) for source in previous.captured} if previous else set()
-    nbytes = sum(source.seen.nbytes for source in trace.captured if id(source.array) not in shared)
+    nbytes = sum(source.seen.nbytes for source in captured if id(source.array) not in shared)
     return min(nbytes, _MOST_BYTES // 4)

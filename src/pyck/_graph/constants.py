@@ -34,7 +34,9 @@ def full(beside: Node, shape: Shape, value: Any, dtype: DType) -> Node:
 
 def spread(value: Any, beside: Node, shape: Shape, dtype: DType) -> Node:
     """A number or a node, cast and broadcast as by an assignment."""
-    if not isinstance(value, Node) or value.type.constant:
+    is_node = isinstance(value, Node) and not value.type.constant
+    # A host array with no axes is a scalar on a device, too.
+    if not is_node or (beside.first.seen.device and not value.anchored and not value.type.shape):
         return full(beside, shape, value, dtype)
     return reindexing.broadcast_into(casts.astype(value, dtype), shape)
 

@@ -9,10 +9,11 @@ from pyck import _ext
 from pyck._ext import Node
 from pyck._graph import constants, reindexing, ufuncs
 from pyck._graph.arithmetic import converted, where
-from pyck._graph.node_types import Shape, native, require_engine_type, step_of
+from pyck._graph.node_types import Shape, native, node_type_of, require_engine_type, step_of
 from pyck._graph.ufuncs import RULES
 
 _MODES = ("raise", "wrap", "clip")
+_SUMMED = ("float32", "float64")
 
 # Indices that each serve this many items are worth converting first: see materialising.py.
 OF_ROWS = "of rows"
@@ -44,6 +45,25 @@ def take_along_axis(x: Node, indices: Node, axis: int, named_axis: int | None = 
     x = reindexing.broadcast_to(x, (*shape[:axis], old[axis], *shape[axis + 1 :]))
     indices = _in_range(indices, old[axis], axis if named_axis is None else named_axis, "raise")
     return _take(x, indices, own, shape, axis)
+
+
+def take_within(x: Node, indices: Node, axis: int) -> Node:
+    """Requires: the indices have the result's shape, and are in range."""
+    return _take(x, indices, indices.type.shape, indices.type.shape, axis)
+
+
+def scatter_add(values: Node, indices: Node, length: int) -> Node:
+    """The sums of `values[o, i, c]` at `[o, indices[o, i, c], c]`. The indices may broadcast."""
+    outer, _, columns = reindexing.common_shape([values.type.shape, indices.type.shape])
+    shape = outer, length, columns
+    if length < 0 or indices.type.held != constants.INDEX or values.type.held.name not in _SUMMED:
+        raise ValueError(f"cannot scatter {values.type.held} by {indices.type.held} into {shape}")
+    if 0 in shape or 0 in values.type.shape:
+        return constants.full(values, shape, 0, values.type.held)
+    step = step_of(
+        "scatter", node_type_of(shape, values.type.held, values.type.held, False), length
+    )
+    return _ext.combine(step, ((), ()), (values, indices))
 
 
 def _take(x: Node, indices: Node, aligned: Shape, shape: Shape, axis: int) -> Node:

@@ -12,7 +12,12 @@ from pyck._runtime.caches import remember
 
 
 def read_array(array: Any) -> Node:
-    source = Source(array, ADAPTERS.get(type(array)) or library_of(array))
+    library = ADAPTERS.get(type(array)) or library_of(array)
+    try:
+        source = Source(array, library)
+    except _ext.SymbolicShape:
+        list(map(int, array.shape))  # torch then fixes the lengths, by a guard.
+        source = Source(array, library)
     if (reads := watching.reads.get()) is not None:
         reads.append((array, watching.state_of(array)))
     return _ext.input_node(source) or read_source(source)

@@ -23,9 +23,10 @@ Shape = tuple[int, ...]
 # A "checked" is indices, unchanged, that a call must first find to be in range.
 # A "like" spreads a scalar over a shape, and a "count" is 0, 1, 2 and so on. Their last operand is
 # an array that gives them a device and a library, and is not read.
+# A "scatter" adds items up at their indices, as the gradient of a "take" does.
 StepKind = Literal[
     "input", "scalar", "apply", "reindex", "broadcast", "relabel", "reduce", "concatenate", "take",
-    "checked", "like", "count",
+    "checked", "like", "count", "scatter",
 ]  # fmt: skip
 
 MAX_BYTES = 2**62

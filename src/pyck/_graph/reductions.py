@@ -29,8 +29,16 @@ def _constant(x: Node, axes: Axes, value: Any, dtype: DType) -> Node:
     return constants.full(x, _reduced_type(x, axes).shape, value, dtype)
 
 
-def _reduce(x: Node, axes: Axes, operation: str, statistic: str = "fold") -> Node:
-    """Requires: the axes have two items or more, of a type that the engine folds."""
+def reduce(x: Node, axes: Axes, operation: str, statistic: str = "fold") -> Node:
+    """Requires: the engine folds items of that type."""
+    count = count_of(x, axes)
+    if count == 0 and operation in ("minimum", "maximum"):
+        raise ValueError(f"there is no {operation} of no items, as in shape {x.type.shape}")
+    if count == 1 and statistic != "position":
+        return x if statistic == "fold" else RULES[np.subtract](x, x)
+    if count < 2:
+        dtype = constants.INDEX if statistic == "position" else x.type.held
+        return _constant(x, axes, int(operation == "multiply"), dtype)
     node_type = _reduced_type(x, axes)
     if statistic == "position":
         node_type = node_type.with_dtype(constants.INDEX)
@@ -51,7 +59,7 @@ def fold(ufunc: np.ufunc, x: Node, axes: Axes, dtype: DType | None = None) -> No
         dtype = np.dtype({"b": "i8", "i": "i8", "u": "u8"}.get(own.kind, own))
     if dtype == BOOL:
         return (any_of if ufunc is np.add else all_of)(x, axes)
-    if (count := count_of(x, axes)) == 0:
+    if count_of(x, axes) == 0:
         return _constant(x, axes, ufunc.identity, dtype)
     dtype = native(dtype)
     is_narrow_integer = dtype.kind in "iu" and dtype.itemsize < 4
@@ -59,8 +67,7 @@ def fold(ufunc: np.ufunc, x: Node, axes: Axes, dtype: DType | None = None) -> No
         x if own == dtype else casts.astype(x, dtype),
         np.dtype("i4") if is_narrow_integer else dtype,
     )
-    if count > 1:
-        x = _reduce(x, axes, ufunc.__name__)
+    x = reduce(x, axes, ufunc.__name__)
     if is_narrow_integer:
         return casts.astype(x, dtype)
     # NumPy's sum starts from 0, so it is never -0.
@@ -70,7 +77,7 @@ def fold(ufunc: np.ufunc, x: Node, axes: Axes, dtype: DType | None = None) -> No
 def extreme(ufunc: np.ufunc, x: Node, axes: Axes) -> Node:
     """`ufunc` is np.minimum or np.maximum."""
     x = _comparable(ufunc.__name__, x, axes)
-    found = _reduce(x, axes, ufunc.__name__) if count_of(x, axes) > 1 else x
+    found = reduce(x, axes, ufunc.__name__)
     # The engine may give any true byte of its input.
     return RULES[np.logical_or](found, found) if found.type.dtype == BOOL else found
 
@@ -78,9 +85,7 @@ def extreme(ufunc: np.ufunc, x: Node, axes: Axes) -> Node:
 def position(ufunc: np.ufunc, x: Node, axes: Axes) -> Node:
     """Of the first extreme, or the first NaN."""
     x = _comparable(f"arg{ufunc.__name__[:3]}", x, axes)
-    if count_of(x, axes) == 1:
-        return _constant(x, axes, 0, constants.INDEX)
-    return _reduce(x, axes, ufunc.__name__, "position")
+    return reduce(x, axes, ufunc.__name__, "position")
 
 
 def _comparable(name: str, x: Node, axes: Axes) -> Node:
@@ -137,10 +142,7 @@ def variance(x: Node, axes: Axes, dtype: DType | None, ddof: float) -> Node:
     parts = [ufuncs.real(x), ufuncs.imag(x)] if x.type.dtype.kind == "c" else [x]
     if (count := count_of(x, axes)) == 0:
         return _constant(x, axes, np.nan, parts[0].type.dtype)
-    total, *others = (
-        _reduce(part, axes, "add", "deviations") if count > 1 else RULES[np.subtract](part, part)
-        for part in parts
-    )
+    total, *others = (reduce(part, axes, "add", "deviations") for part in parts)
     return divided(RULES[np.add](total, *others) if others else total, max(count - ddof, 0))
 
 

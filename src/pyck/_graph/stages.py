@@ -56,11 +56,15 @@ def stage_steps(
 def through(node: Node, stage: Stage, fill: bytes | None = None) -> Node:
     """Reads `node` through a stage. Its pads give the item `fill`, by default all zero bits."""
     step = stage_step(node.type, stage)
-    if not any(link.kind in _PADS for link in stage):
+    if not has_pads(stage):
         return node.then((step,))
     held = node.type.held
     filler = _ext.scalar_node(scalar_step(held), bytes(held.itemsize) if fill is None else fill)
     return _ext.combine(step, ((), ()), (node, filler))
+
+
+def has_pads(stage: Stage) -> bool:
+    return any(link.kind in _PADS for link in stage)
 
 
 def _changes_nothing(link: Link) -> bool:

@@ -22,9 +22,11 @@ from pyck._graph.arithmetic import (
     where,
 )
 from pyck._graph.missing import missing
-from pyck._graph.node_types import DType, is_narrow_float, native, scalar
+from pyck._graph.node_types import DType, is_narrow_float, native, scalar, step_of
 
 Rule = Callable[..., Node]
+
+RECTIFIED = "rectified"  # Labels a relu, whose derivative at 0 is 0 where a maximum's is a half.
 
 _MULTIPLIED_OUT = range(3, 9)  # These exponents.
 
@@ -60,7 +62,8 @@ def imag(x: Node) -> Node:
 
 
 def relu(x: Node) -> Node:
-    return apply("maximum", np.maximum, x, _zero_like(x))
+    node = apply("maximum", np.maximum, x, _zero_like(x))
+    return node.then((step_of("relabel", node.type, RECTIFIED),))
 
 
 def _zero_like(x: Node) -> Node:

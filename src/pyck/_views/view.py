@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from pyck._arrays.array_likes import is_array
 from pyck._arrays.dtypes import parse_dtype
-from pyck._compile.evaluation import evaluate
 from pyck._compile.stacks import read_value
 from pyck._ext import Graph, Node, Source, ViewBase
+from pyck._frameworks.calls import evaluate
 from pyck._graph import (
     arithmetic,
     casts,

@@ -97,6 +97,9 @@ class GridwiseBoxProgram<Program, Accesses<Loads...>, Accesses<Stores...>> {
       return Whole || math::is_within(Index(form), limit);
     }
 
+    /// For a guard that depends on p alone: it has a bit for each p.
+    CK_HOST_DEVICE bool IsIn(uint32_t pattern) const { return pattern >> p & 1; }
+
     /// As Gather at Index(form) + shift. Requires: in a whole box that is contiguous along p, in
     /// aligned vectors; the form stays inside the tensor; and the shift does not depend on p.
     template <typename T>

@@ -8,6 +8,7 @@
 
 #include "ck/engine/gpu/program_place.hpp"
 #include "ck/engine/gpu/row_program_argument.hpp"
+#include "ck/engine/gpu/thread_group_crossing_store.hpp"
 #include "ck/engine/gpu/threadwise_box_transfer.hpp"
 #include "ck/engine/operations/arithmetic.hpp"
 #include "ck/engine/operations/logic.hpp"
@@ -17,11 +18,13 @@
 
 namespace ck {
 
-/// `Phase` is the first that needs it.
-template <typename T, index_t Tensor, index_t Form, BoxStep Step, RowUse Use, index_t Phase>
+/// `Phase` is the first that needs it. A store with a `Piece` is staged: it passes through shared
+/// memory from `LdsStart` on, and is written that many items at a time.
+template <typename T, index_t Tensor, index_t Form, BoxStep Step, RowUse Use, index_t Phase,
+          index_t Piece = 0, index_t LdsStart = 0>
 struct RowAccess : BoxAccess<T, Tensor, Form, Step, BoxStep::Any> {
   static constexpr RowUse kUse = Use;
-  static constexpr index_t kPhase = Phase;
+  static constexpr index_t kPhase = Phase, kPiece = Piece, kLdsStart = LdsStart;
 };
 
 template <typename T, typename Functor, index_t Phase>
@@ -48,6 +51,11 @@ struct RowFold {
 ///   kVectorsAlongRows       if not, each item of a vector is in a row of its own
 ///   kAcross, kAlong         a thread's number in its block is written, fastest first, in that many
 ///                           lanes across rows, in lanes along a row, and in teams. Powers of two.
+///   kInnerLanes             if not 0, that many lanes cover all but the last digit of a position
+///   kTileTeams              if not 0, a block takes a tile of rows: that many along the first
+///   digit
+///                           of a row's number, and the rest along the second. Stores may be
+///                           staged.
 ///   kIsResident             there is one round
 ///   kPhases                 that fold
 ///   kThreads, kMinBlocks
@@ -67,11 +75,12 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
     GridwiseRowProgram thread(argument, block);
     platform::await_earlier_kernels();
     static_for<0, Program::kPhases, 1>{}([&](auto phase) { thread.template FoldRow<phase>(); });
-    if (!thread.has_row_) return;
+    if (!kHasTile && !thread.has_row_) return;
     if constexpr ((... || (Stores::kUse != RowUse::Once)))
       thread.ForEachRound([&](index_t round, auto is_last) { thread.StoreItems(round, is_last); });
     if constexpr ((... || (Stores::kUse == RowUse::Once))) {
-      if (thread.lane_ == 0) thread.template StoreExactly<RowUse::Once>(thread.inputs_[0], 0);
+      if (thread.lane_ == 0) thread.template StoreExactly<RowUse::Once>(thread.inputs_[0], 0, 0);
+      thread.template WriteStaged<RowUse::Once>(0);
     }
   }
 
@@ -82,6 +91,13 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
   static constexpr index_t kRowRank = Argument::kRowRank;
   static constexpr index_t kAcross = Program::kAcross, kAlong = Program::kAlong;
   static constexpr index_t kWarp = platform::kLanesPerWarp;
+  static constexpr index_t kInner = Program::kInnerLanes, kTileTeams = Program::kTileTeams;
+  static constexpr bool kHasTile = kTileTeams != 0;
+  static constexpr index_t kTileLanes =
+      !kHasTile || Program::kVectorsAlongRows ? kInner : Program::kThreads / kAlong / kTileTeams;
+
+  template <RowUse Use>
+  static constexpr index_t kRunItems = Use == RowUse::Once || !kHasTile ? 1 : K * kAlong / kInner;
 
   template <typename Access>
   using Transfer =
@@ -149,8 +165,9 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
   CK_HOST_DEVICE GridwiseRowProgram(const Argument& argument, index_t block) : argument_(argument) {
     const uint32_t id = platform::thread_id();
     lane_ = id / kAcross % kAlong;
+    const index_t team = id / (kAcross * kAlong);
     index_t row =
-        block * (Program::kThreads / kAlong) + id / (kAcross * kAlong) * kAcross + id % kAcross;
+        kHasTile ? block : block * (Program::kThreads / kAlong) + team * kAcross + id % kAcross;
     has_row_ = row < argument.grid.rows;
     row = math::min(row, argument.grid.rows - 1);
     CK_UNROLL_BOX
@@ -159,18 +176,41 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
       CK_UNROLL_BOX
       for (index_t f = 0; f < kForms; ++f) starts_[f] += digit * argument.forms[f].strides[k];
     };
+    tile_.lanes_left = kTileLanes;
+    auto add_kept = [&](index_t k, index_t digit) {
+      if (kHasTile && k < (Program::kVectorsAlongRows ? 1 : 2)) {
+        digit *= k == 0 ? kTileTeams : kTileLanes;
+        (k == 0 ? tile_.teams_left : tile_.lanes_left) =
+            argument.digits[kRowRank + k].count - digit;
+      }
+      add(kRowRank + k, digit);
+    };
     CK_UNROLL_BOX
     for (index_t k = 0; k < Argument::kMaxKeptRank; ++k) {
       if (k + 1 >= argument.grid.kept_rank) {
-        add(kRowRank + k, row);
+        add_kept(k, row);
         break;
       }
       const Divisor<index_t>& count = argument.digits[kRowRank + k].divisor;
       const index_t rest = count.Divide(row);
-      add(kRowRank + k, row - rest * count.value);
+      add_kept(k, row - rest * count.value);
       row = rest;
     }
-    if (kRowRank == 1) add(0, lane_);
+    if constexpr (kHasTile) {
+      CK_UNROLL_BOX
+      for (index_t f = 0; f < kForms; ++f) corners_[f] = starts_[f];
+      tile_.team = team % kTileTeams;
+      tile_.lane =
+          Program::kVectorsAlongRows ? lane_ % kInner : team / kTileTeams * kAcross + id % kAcross;
+      has_row_ = tile_.team < tile_.teams_left && tile_.lane < tile_.lanes_left;
+      add(kRowRank, math::min(tile_.team, tile_.teams_left - 1));
+      if (!Program::kVectorsAlongRows)
+        add(kRowRank + 1, math::min(tile_.lane, tile_.lanes_left - 1));
+    }
+    if constexpr (kInner != 0) {
+      if (kInner > 1) add(0, lane_ % kInner);
+      add(kRowRank - 1, lane_ / kInner);
+    }
   }
 
   /// Calls `f(round, whether it is the last)`. Only the last may pass the end of the row.
@@ -199,6 +239,8 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
   CK_HOST_DEVICE long_index_t OffsetOf(index_t form, index_t distance) const {
     long_index_t offset = starts_[form];
     if (Use == RowUse::Once) return offset;
+    if constexpr (kRowRank > 1 && kInner != 0)
+      return offset + uint32_t(distance) / kInner * argument_.forms[form].strides[kRowRank - 1];
     index_t position = kRowRank == 1 ? distance : lane_ + distance;
     CK_UNROLL_BOX
     for (index_t k = 0; k < kRowRank; ++k) {
@@ -346,18 +388,55 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
   CK_HOST_DEVICE void Write(const Outputs& outputs, index_t distance) const {
     ForEach<Stores...>([&](auto n, auto access) {
       using Access = decltype(access);
-      if constexpr (Access::kUse == Use) {
+      if constexpr (Access::kUse == Use && Access::kPiece == 0) {
+        if (kHasTile && !has_row_) return;
         outputs[n].Write(argument_.tensors[Access::kTensor].lowest + OffsetOf<Access>(distance),
                          argument_.forms[Access::kForm]);
       }
     });
   }
 
+  /// For vector `k` of a round.
   template <RowUse Use>
-  CK_HOST_DEVICE void StoreExactly(Inputs& inputs, index_t distance) {
+  CK_HOST_DEVICE void Stage(Outputs& outputs, [[maybe_unused]] index_t k) const {
+    ForEach<Stores...>([&](auto n, auto access) {
+      using Access = decltype(access);
+      if constexpr (Access::kUse == Use && Access::kPiece != 0) {
+        const index_t item = k * (kAlong / kInner) + uint32_t(lane_) / kInner;
+        CK_UNROLL_BOX
+        for (index_t p = 0; p < P; ++p)
+          tile_.template Put<Access, kRunItems<Use>>(p, item, outputs(n)(p, 0));
+      }
+    });
+  }
+
+  template <RowUse Use>
+  CK_HOST_DEVICE void WriteStaged([[maybe_unused]] index_t round) const {
+    if constexpr ((... || (Stores::kUse == Use && Stores::kPiece != 0))) {
+      platform::synchronise_block();
+      ForEach<Stores...>([&](auto, auto access) {
+        using Access = decltype(access);
+        if constexpr (Access::kUse == Use && Access::kPiece != 0) {
+          const auto& form = argument_.forms[Access::kForm];
+          const index_t first = round * kRunItems<Use>;
+          const long_index_t step = form.strides[kRowRank - 1];
+          tile_.template Write<Access, kRunItems<Use>>(
+              argument_.tensors[Access::kTensor].lowest + corners_[Access::kForm] + first * step,
+              {form.p_step, form.strides[kRowRank], step},
+              argument_.grid.row_length / kInner - first);
+        }
+      });
+      if (!Program::kIsResident) platform::synchronise_block();
+    }
+  }
+
+  template <RowUse Use>
+  CK_HOST_DEVICE void StoreExactly(Inputs& inputs, index_t round, index_t k) {
+    const index_t distance = (round * K + k) * kAlong;
     ReciprocalDivision division;
-    Write<Use>(Compute<false>(inputs, distance, Use == RowUse::Once ? kRows : P, division),
-               distance);
+    Outputs outputs = Compute<false>(inputs, distance, Use == RowUse::Once ? kRows : P, division);
+    Write<Use>(outputs, distance);
+    Stage<Use>(outputs, k);
   }
 
   /// The round is computed without a branch, so that its items share the work on their row.
@@ -366,26 +445,31 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
     Outputs outputs[K];
     ReciprocalDivision division;
     CK_UNROLL_BOX
-    for (index_t k = 0; k < K; ++k)
+    for (index_t k = 0; k < K; ++k) {
       outputs[k] = Compute<true>(inputs_[k], DistanceOf(round, is_last, k), P, division);
+      Stage<RowUse::Each>(outputs[k], k);
+    }
     if (division.IsExact()) {
       CK_UNROLL_BOX
       for (index_t k = 0; k < K; ++k) {
         if (IsInRow(round, is_last, k)) Write<RowUse::Each>(outputs[k], (round * K + k) * kAlong);
       }
-      return;
+    } else {
+      CK_UNROLL(1)
+      for (index_t k = 0; k < K && IsInRow(round, is_last, k); ++k) {
+        Read<kLast, false>(inputs_[0], (round * K + k) * kAlong);
+        StoreExactly<RowUse::Each>(inputs_[0], round, k);
+      }
     }
-    CK_UNROLL(1)
-    for (index_t k = 0; k < K && IsInRow(round, is_last, k); ++k) {
-      Read<kLast, false>(inputs_[0], (round * K + k) * kAlong);
-      StoreExactly<RowUse::Each>(inputs_[0], (round * K + k) * kAlong);
-    }
+    WriteStaged<RowUse::Each>(round);
   }
 
   const Argument& argument_;
   index_t lane_;  // along the row
   bool has_row_;
   long_index_t starts_[kForms];
+  long_index_t corners_[kForms];  // of the tile
+  ThreadGroupCrossingStore<kTileLanes, P, kTileTeams, Program::kThreads> tile_ = {};
   Inputs inputs_[K] = {};
   Tuple<Folded<Folds>...> folded_ = {};
 };

@@ -10,8 +10,8 @@ namespace ck {
 
 /// A position counts vectors, along whichever axis they lie.
 struct RowGrid {
-  index_t rows, row_length;
-  index_t rounds;  ///< in which a thread takes kK positions of its row
+  index_t rows, row_length;  ///< If a block takes a tile of rows, `rows` counts the tiles.
+  index_t rounds;            ///< in which a thread takes kK positions of its row
   index_t kept_rank;
 };
 
@@ -39,5 +39,12 @@ enum class RowUse {
   Each,     ///< it moves along a row, and stays inside its tensor
   Checked,  ///< it may lie in padding
 };
+
+/// The bytes between two lines of a ThreadGroupCrossingStore. An odd number of pieces puts
+/// neighbouring lines in different banks.
+CK_HOST_DEVICE constexpr index_t GetCrossingPitch(index_t line_bytes, index_t piece_bytes) {
+  const index_t unit = piece_bytes < 4 ? 4 : piece_bytes;
+  return ((line_bytes + unit - 1) / unit | 1) * unit;
+}
 
 }  // namespace ck

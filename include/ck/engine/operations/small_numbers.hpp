@@ -2,6 +2,7 @@
 // ml_dtypes: one of four bits lies in the low half, and is written with a high half of zero.
 #pragma once
 
+#include "ck/platform/arithmetic.hpp"
 #include "ck/utility/data_type.hpp"
 
 namespace ck {
@@ -32,13 +33,18 @@ struct f4_e2m1fn_t {
   uint8_t bits;
 
  private:
-  /// As NarrowFloat does: a sum whose last place is the result's holds the rounded significand.
+  /// Counts the steps below |x|: four of 0.5, two of 1 and one of 2. Only one count can have a
+  /// fraction, and adding it to 2^23 rounds it. A GPU does such sums twice as fast as comparisons.
   CK_HOST_DEVICE static uint8_t Narrow(float x, uint8_t of_nan) {
-    const float magnitude = platform::fabs(x), bounded = magnitude < 6 ? magnitude : 6;
-    const uint32_t exponent = bit_cast<uint32_t>(bounded > 1 ? bounded : 1) & 0x7f800000;
-    const float sum = bounded + bit_cast<float>(exponent + (22 << 23));
-    const uint32_t rounded = bit_cast<uint32_t>(sum) + (exponent >> 22) - 2 * 127;
-    return x != x ? of_nan : rounded | (bit_cast<uint32_t>(x) >> 28 & kSignBit);
+    constexpr int32_t kMinusInfinity = -0x800000;
+    const bool has_sign = (bit_cast<int32_t>(x) <= kMinusInfinity) | (of_nan != 0 && x != x);
+    const auto above = [&](float start) {
+      return platform::saturate(platform::multiply_add(platform::fabs(x), 0.5f, -start / 2));
+    };
+    float code = has_sign ? 0x1p23f + kSignBit : 0x1p23f;
+    code = platform::multiply_add(above(0), 4.0f, code);
+    code = platform::multiply_add(above(2), 2.0f, code);
+    return static_cast<uint8_t>(bit_cast<uint32_t>(platform::add(above(4), code)));
   }
 };
 

@@ -108,11 +108,25 @@ Box::Steps Box::steps_of(const Value& access) const {
   return {step(p, q), step(q, p)};
 }
 
+std::optional<unsigned> Box::pattern_of(const Value& value) const {
+  const auto& strides = value.form.strides;
+  if (value.kind != Value::Kind::Guard || !has_vectors || !p.is_whole_axis ||
+      strides[p.axis] == 0 || std::ranges::count(strides, 0) + 1 < std::ssize(strides))
+    return {};
+  unsigned pattern = 0;
+  for (int k = 0; k < p.items; ++k) {
+    const int64_t at = value.form.base + k * strides[p.axis];
+    pattern |= Range{at, at}.within(value.number) << k;
+  }
+  return pattern;
+}
+
 bool Box::is_cut_by(const Value& value) const {
   auto moves = [&](const Side& side) {
     return side.items > 1 && value.form.strides[side.axis] != 0;
   };
-  if (value.kind != Value::Kind::Guard || !(moves(p) || moves(q))) return false;
+  if (value.kind != Value::Kind::Guard || !(moves(p) || moves(q)) || pattern_of(value))
+    return false;
   // Boxes that start at multiples of their length lie on one side of borders that do so too.
   int64_t starts = std::gcd(value.form.base, value.number);
   for (std::size_t k = 0; k < value.form.strides.size(); ++k)
@@ -159,7 +173,9 @@ Box choose_box(Pass& pass, const std::vector<Placement>& placements) {
   if (box.p.is_whole_axis && !accesses.empty() && accesses[0]->writes() &&
       box.steps_of(*accesses[0]).q == ck::BoxStep::Packed && !box.q.is_whole_axis) {
     const int row_bytes = box.p.items * accesses[0]->bytes();
-    box.q.items = std::min<int>(box.q.items, 16 / std::gcd(16, row_bytes));
+    // Two are still better than one where there is so little to read that the loads would be tiny.
+    const int vectors = bytes_per_item(pass, box.q.axis) * 4 <= row_bytes ? 2 : 1;
+    box.q.items = std::min<int>(box.q.items, vectors * 16 / std::gcd(16, row_bytes));
   }
 
   int64_t work = 0;

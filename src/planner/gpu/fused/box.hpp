@@ -22,7 +22,11 @@ struct Box {
 
   Steps steps_of(const Value& access) const;
 
-  /// Whether the value is a guard that may differ between the places of a box.
+  /// For a guard that depends only on a whole axis p, as in a stack on the last axis: a bit for
+  /// each place at which it holds.
+  std::optional<unsigned> pattern_of(const Value& value) const;
+
+  /// Whether the value is any other guard that may differ between the places of a box.
   bool is_cut_by(const Value& value) const;
 
   Side p;  ///< along the first store's inner axis

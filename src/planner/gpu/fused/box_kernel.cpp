@@ -140,7 +140,9 @@ ProgramText text_of(const Pass& pass, const Box& box, int max_rank,
     if (!value.has_form()) continue;
     const std::string form = position_in(order.values, v, kBoundForms);
     if (!value.is_access()) {
-      text.reads[v] = (value.kind == Kind::Index ? "Index(" : "IsValid(") + form + ")";
+      const auto pattern = box.pattern_of(value);
+      text.reads[v] = pattern ? "IsIn(" + to_string(*pattern) + ")"
+                              : (value.kind == Kind::Index ? "Index(" : "IsValid(") + form + ")";
       continue;
     }
     const auto [p, q] = box.steps_of(value);

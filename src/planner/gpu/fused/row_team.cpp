@@ -67,23 +67,101 @@ int choose_vector(const Pass& pass, const std::vector<Placement>& placements) {
   return team.vector_items;
 }
 
+/// The registers that the loads of one vector take.
+int64_t count_words(const Pass& pass, int vector_items) {
+  const Levels levels(pass);
+  int64_t words = 0;
+  for (std::size_t v = 0; v < pass.values.size(); ++v) {
+    if (pass.values[v].kind == Kind::Load && !levels.is_row[v])
+      words += ceil_div(vector_items * pass.values[v].bytes(), 4);
+  }
+  return words;
+}
+
 /// As many as keep enough loads in flight, fit in registers, and compile quickly.
 int64_t count_most_vectors(const Pass& pass, int vector_items) {
   const Levels levels(pass);
-  int64_t bytes = 0, words = 0, work = 1;
+  const int64_t words = count_words(pass, vector_items);
+  int64_t bytes = 0, work = 1;
   for (std::size_t v = 0; v < pass.values.size(); ++v) {
     const Value& value = pass.values[v];
     if (levels.is_row[v]) continue;
     work += work_of(value);
-    if (value.kind != Kind::Load) continue;
-    bytes += pass.is_main(value) ? vector_items * value.bytes() : 0;
-    words += ceil_div(vector_items * value.bytes(), 4);
+    if (value.kind == Kind::Load && pass.is_main(value)) bytes += vector_items * value.bytes();
   }
   return std::max<int64_t>(
       std::min<int64_t>({kRowBytesInFlight / std::max<int64_t>(bytes, 1),
                          kRowRegisters / std::max<int64_t>(words, 1),
                          kMaxThreadItems / vector_items, kMaxRowWork / (work * vector_items)}),
       1);
+}
+
+/// A main store that is contiguous along the last axis of a row, where the loads are along axis 0.
+/// A row must have no third axis.
+const Value* find_turned_store(const Pass& pass) {
+  const std::uint64_t others = pass.reduced & ~std::uint64_t{1};
+  if (!std::has_single_bit(others)) return nullptr;
+  for (const Value* access : pass.main_accesses()) {
+    if (access->writes() && access->form.strides[std::countr_zero(others)] == access->bytes())
+      return access;
+  }
+  return nullptr;
+}
+
+/// The kept axis, other than 0, along which the store's next run is nearest.
+std::size_t find_next_axis(const Pass& pass, const Value& store) {
+  const auto& strides = store.form.strides;
+  std::size_t next = strides.size();
+  for (std::size_t k = 1; k < strides.size(); ++k) {
+    if (!pass.is_reduced(k) &&
+        (next == strides.size() || std::abs(strides[k]) < std::abs(strides[next])))
+      next = k;
+  }
+  return next;
+}
+
+/// Completes a team that has its lanes. `length` is in positions.
+void share_out_row(RowTeam& team, const Pass& pass, int64_t length, int64_t most_vectors,
+                   int64_t least_threads) {
+  team.threads = std::max(team.across * team.along, least_threads);
+  team.rounds = ceil_div(length, team.along * most_vectors);
+  team.vectors = team.rounds > 1 ? most_vectors : ceil_div(length, team.along);
+  // A block that has a multiprocessor to itself cannot load while it computes.
+  const bool is_light = team.vectors * count_words(pass, team.vector_items) <= kFewRowRegisters;
+  const int64_t blocks = std::max<int64_t>(kResidentRowThreads / team.threads, 1);
+  team.min_blocks =
+      team.threads == kResidentRowThreads && is_light && pass.is_reduced(0) && item_bytes(pass) <= 4
+          ? 2
+          : blocks;
+  const int rank = std::popcount(pass.reduced), first = std::countr_zero(pass.reduced);
+  const int64_t inner = rank == 1 ? 1 : pass.lengths[first] / (first == 0 ? team.vector_items : 1);
+  team.inner_lanes = rank <= 2 && team.along % inner == 0 ? inner : 0;
+}
+
+RowTeam choose_tile_across_rows(const Pass& pass, const Value& store, int most_items) {
+  RowTeam team;
+  const int64_t length = pass.count_row_items();
+  const bool is_long = length * kLeastAcrossBytes > kFoldingThreads * kRowBytesInFlight;
+  // Narrower vectors give a thread fewer rows, and so more items for the work on each.
+  team.vector_items =
+      std::clamp<int64_t>(kStagedVectorBytes / (1 + is_long) / item_bytes(pass), 1, most_items);
+  const int64_t vector_bytes = team.vector_items * item_bytes(pass);
+  const int64_t most_vectors = count_most_vectors(pass, team.vector_items);
+  const int64_t wanted = power_above(ceil_div(length, most_vectors));
+  const auto lanes_for = [&](int64_t bytes) {
+    return std::clamp<int64_t>(bytes / vector_bytes, 1, kWarp);
+  };
+  team.across =
+      std::clamp(kFoldingThreads / wanted, lanes_for(kSector), lanes_for(kLeastAcrossBytes));
+  team.across = std::min(team.across, power_above(pass.lengths[0] / team.vector_items));
+  team.along = std::min({wanted, kMaxRowThreads / 2 / team.across, power_below(length)});
+  const int64_t threads = std::max(team.across * team.along, kRowThreads);
+  const int64_t fitting = kMaxStagedBytes / (threads * team.vector_items * store.bytes());
+  share_out_row(team, pass, length, std::clamp<int64_t>(fitting, 1, most_vectors), threads);
+  team.first_kept = find_next_axis(pass, store);
+  const int64_t next = team.first_kept < pass.lengths.size() ? pass.lengths[team.first_kept] : 1;
+  team.tile_teams = std::min(team.threads / team.across / team.along, power_above(next));
+  return team;
 }
 
 }  // namespace
@@ -99,12 +177,16 @@ ck::BoxStep RowTeam::step_of(const Pass& pass, const Value& access,
   return has_vectors ? ck::BoxStep::Item : ck::BoxStep::Any;
 }
 
-int64_t RowTeam::threads() const { return std::max<int64_t>(across * along, kRowThreads); }
+int64_t RowTeam::tile_lanes(const Pass& pass) const {
+  return pass.is_reduced(0) ? inner_lanes : threads / along / tile_teams;
+}
 
 RowTeam choose_team(const Pass& pass, const std::vector<Placement>& placements) {
   RowTeam team;
   team.vector_items = choose_vector(pass, placements);
   const bool along_rows = pass.is_reduced(0);
+  const Value* const turned = find_turned_store(pass);
+  if (turned && !along_rows) return choose_tile_across_rows(pass, *turned, team.vector_items);
   const int64_t length = pass.count_row_items() / (along_rows ? team.vector_items : 1);
   const int64_t most_vectors = count_most_vectors(pass, team.vector_items);
   const int64_t vector_bytes = team.vector_items * item_bytes(pass);
@@ -127,7 +209,7 @@ RowTeam choose_team(const Pass& pass, const std::vector<Placement>& placements) 
     least_along = std::clamp<int64_t>(least_along, 1, kWarp / 2);
     if (length % least_along == least_along / 2 && vector_bytes >= kVector)
       least_along = std::max(least_along / 2, kSector / vector_bytes);  // Then no lane idles.
-    if (crossing)
+    if (crossing && !turned)
       team.across = (team.vector_items > 1 ? kCrossingBytes : kOddCrossingBytes) / store->bytes();
   } else if (crossing) {
     least_along = std::min(kWarp / 2, kCrossingBytes / store->bytes());
@@ -144,8 +226,11 @@ RowTeam choose_team(const Pass& pass, const std::vector<Placement>& placements) 
   // Every lane has a position in the row.
   team.along =
       std::min({std::max(wanted, least_along), most_threads / team.across, power_below(length)});
-  team.rounds = ceil_div(length, team.along * most_vectors);
-  team.vectors = team.rounds > 1 ? most_vectors : ceil_div(length, team.along);
+  share_out_row(team, pass, length, most_vectors, kRowThreads);
+  if (turned && team.inner_lanes) {
+    team.first_kept = find_next_axis(pass, *turned);
+    team.tile_teams = team.threads / team.across / team.along;
+  }
   return team;
 }
 

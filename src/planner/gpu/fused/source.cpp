@@ -91,7 +91,8 @@ class Writer {
   bool divides_by_shared(const Value& value) const {
     const auto scatters = [](const Value& other) { return other.kind == Kind::Scatter; };
     return value.op == Operation::Divide && value.type == DataType::Float32 &&
-           shared_along_[value.operands[1]] != 0 && std::ranges::none_of(pass_.values, scatters);
+           (shared_along_[value.operands[1]] & ~shared_along_[value.operands[0]]) != 0 &&
+           std::ranges::none_of(pass_.values, scatters);
   }
 
   /// Up to 32 bits, so that its magnitude is moderate.

@@ -8,12 +8,22 @@ cdef dict adapters = {}
 ADAPTERS = adapters
 
 
+class NeedsFramework(ValueError, TypeError):
+    pass
+
+
+class SymbolicShape(TypeError):
+    pass
+
+
 cdef inline PyObject* adapter_for(PyObject* value) noexcept:
     """Borrowed, or null."""
     return PyDict_GetItem(adapters, <object>value.ob_type)
 
 
 cdef class Adapter:
+    cdef public bint runs_calls
+
     cpdef Operand unpack(self, array, uintptr_t stream):
         raise NotImplementedError
 

@@ -7,8 +7,10 @@ from cpython.object cimport PyObject_CallObject
 # torch has no one class for it: only its CUDA allocator raises torch.OutOfMemoryError.
 cdef tuple OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
 cdef str NO_MEMORY_OF_ITS_OWN = (
-    "the tensor has no memory of its own: call pyck outside torch.func and vmap"
+    "the tensor has no memory of its own, which this call needs: make it outside torch.func, vmap "
+    "and tracing"
 )
+cdef tuple TRACED_CLASSES = ("FakeTensor", "FunctionalTensor")
 cdef tuple GRAPH_MAKING_MODES = ("ProxyTorchDispatchMode", "FakeTensorMode")
 
 
@@ -46,7 +48,7 @@ cdef int require_storage(tensor, Operand operand) except -1:
         )
     # A wrapper's storage has a size, but its address is null.
     if operand.data == <uintptr_t>(offset * operand.item_bytes):
-        raise ValueError(NO_MEMORY_OF_ITS_OWN)
+        raise NeedsFramework(NO_MEMORY_OF_ITS_OWN)
     return 0
 
 
@@ -97,8 +99,17 @@ cdef class Torch(Adapter):
         self.torch_dtypes = {}
 
     cpdef Operand unpack(self, array, uintptr_t stream):
-        self.refuse_tracing()
-        cdef Operand operand = self.inspect(array)
+        if self.is_recording():
+            raise NeedsFramework(
+                "torch is tracing, and its graph would leave out what this call writes: make it "
+                "outside the traced code, or wrap it with torch.library.custom_op"
+            )
+        if not self.is_plain(array):
+            raise NeedsFramework(NO_MEMORY_OF_ITS_OWN)
+        cdef _TensorType item = self.type_of(array)
+        self.refuse_gradients(array)
+        self.refuse_lazy_signs(array, item)
+        cdef Operand operand = self.memory_of(array, item)
         require_storage(array, operand)
         if operand.device is not None:
             index = <object>operand.device.index
@@ -107,9 +118,21 @@ cdef class Torch(Adapter):
         return operand
 
     cpdef Operand inspect(self, array):
+        cdef bint has_memory = self.is_plain(array)
         cdef _TensorType item = self.type_of(array)
-        self.require_plain_values(array, item)
-        return self.memory_of(array, item)
+        self.refuse_lazy_signs(array, item)
+        if has_memory:
+            try:
+                return self.memory_of(array, item)
+            except NeedsFramework:
+                pass
+        lengths, steps = tuple(array.shape), array.stride()
+        if any([type(n) is not int and not n.node.expr.is_number for n in lengths]):
+            raise SymbolicShape(f"the tensor's shape is {lengths}, where this call needs numbers")
+        size, device = item.item_bytes, self.device_of(array)
+        steps = steps if all([type(n) is int for n in steps]) else None
+        lengths = [int(n) for n in lengths]
+        return Operand(MADE_UP_ADDRESS, lengths, steps, size, size, item.dtype, device, 0, None)
 
     cpdef Operand unpack_out(self, array, uintptr_t stream):
         return self.unpack(array, stream)
@@ -166,20 +189,27 @@ cdef class Torch(Adapter):
             if tensor.device_type == DLPACK_CUDA:
                 operand.device = self.device(tensor.device_id)
             operand.data = <uintptr_t>tensor.data + tensor.byte_offset
+            if not operand.data and self.torch._is_functional_tensor(array):
+                raise NeedsFramework(NO_MEMORY_OF_ITS_OWN)
             operand.lay_out(tensor.ndim, tensor.shape, tensor.strides, item.item_bytes)
             return operand
+        device = self.device_of(array)
+        try:
+            data = array.data_ptr()
+        except RuntimeError as error:
+            raise NeedsFramework(NO_MEMORY_OF_ITS_OWN) from error
+        if not data and self.torch._is_functional_tensor(array):
+            raise NeedsFramework(NO_MEMORY_OF_ITS_OWN)
+        size = item.item_bytes
+        return Operand(data, array.shape, array.stride(), size, size, item.dtype, device, 0, array)
+
+    cpdef Device device_of(self, array):
         if array.layout is not self.strided or array.is_nested:
             kind = "nested" if array.is_nested else array.layout
             raise TypeError(f"a {kind} tensor has no strided memory: make it dense first")
         if not (array.is_cuda or array.is_cpu):
             raise ValueError(f"the tensor is on {array.device}, but pyck serves the CPU and CUDA")
-        device = self.device(array.get_device()) if array.is_cuda else None
-        try:
-            data = array.data_ptr()
-        except RuntimeError as error:
-            raise TypeError(NO_MEMORY_OF_ITS_OWN) from error
-        size = item.item_bytes
-        return Operand(data, array.shape, array.stride(), size, size, item.dtype, device, 0, array)
+        return self.device(array.get_device()) if array.is_cuda else None
 
     cdef bint describe(self, array, DLTensor* tensor) noexcept:
         """False unless the table is there, and finds strided memory on a device of ours."""
@@ -196,36 +226,38 @@ cdef class Torch(Adapter):
         self.backend.require_enabled()
         return self.backend.device(index)
 
-    cdef require_plain_values(self, tensor, _TensorType item):
+    cdef refuse_gradients(self, tensor):
         if (
             <long>getattr(self.forward_ad, "_current_level", 0) >= 0
             and self.forward_ad.unpack_dual(tensor).tangent is not None
         ):
-            raise ValueError(
-                "the tensor has a forward-mode gradient, which pyck would lose: "
+            raise NeedsFramework(
+                "the tensor has a forward-mode gradient, which this call would lose: "
                 "pass tensor.detach()"
             )
         if tensor.requires_grad and self.torch.is_grad_enabled():
-            raise ValueError(
-                "the tensor requires grad, which pyck does not record: "
+            raise NeedsFramework(
+                "the tensor requires grad, which this call cannot record: "
                 "pass tensor.detach(), or call under torch.no_grad()"
             )
+
+    cdef refuse_lazy_signs(self, tensor, _TensorType item):
         if call_method(tensor, "is_neg", NULL) or (item.is_complex and tensor.is_conj()):
             raise ValueError(
                 "the tensor is a lazy conjugate or negation of its memory: "
                 "pass tensor.resolve_conj().resolve_neg()"
             )
 
-    cdef refuse_tracing(self):
-        if (
-            call_function(self.is_tracing, NULL)
-            or (call_function(self.dispatch_modes, NULL) and self.is_making_graph())
-            or (call_function(self.function_modes, NULL) and self.is_tracing_before_dispatch())
-        ):
+    cpdef bint is_recording(self) except -1:
+        if call_function(self.is_tracing, NULL):
             raise TypeError(
-                "torch is tracing, and its graph would leave out what pyck writes: "
-                "call pyck outside the traced code, or wrap it with torch.library.custom_op"
+                "torch.jit is tracing, and its graph would leave out what pyck writes: "
+                "use torch.export or torch.compile"
             )
+        return (
+            (call_function(self.dispatch_modes, NULL) and self.is_making_graph())
+            or (call_function(self.function_modes, NULL) and self.is_tracing_before_dispatch())
+        )
 
     cdef bint is_making_graph(self) except -1:
         """Whether make_fx or fake tensors are in force, unlike the modes that only observe."""
@@ -238,12 +270,18 @@ cdef class Torch(Adapter):
         key = self.torch._C.DispatchKey.PreDispatch
         return self.torch._C._dispatch_tls_is_dispatch_key_included(key)
 
+    cdef bint is_plain(self, tensor) except -1:
+        """False of the subclasses that torch traces with. It refuses the others."""
+        kind = type(tensor)
+        if kind is self.tensor_class or kind is self.parameter_class:
+            return True
+        if kind.__name__ in TRACED_CLASSES and kind.__module__.startswith("torch."):
+            return False
+        raise TypeError(
+            f"a {kind.__name__} may mean more than its memory holds: pass a plain torch.Tensor"
+        )
+
     cdef _TensorType type_of(self, tensor):
-        if type(tensor) is not self.tensor_class and type(tensor) is not self.parameter_class:
-            raise TypeError(
-                f"a {type(tensor).__name__} may mean more than its memory holds: "
-                "pass a plain torch.Tensor"
-            )
         dtype = tensor.dtype
         if self.last_type is not None and self.last_type.torch_dtype is dtype:
             return self.last_type

@@ -62,6 +62,11 @@ cdef class Call:
         self.admit(operand, source.array, source.library, writing)
         return operand
 
+    cdef int glance(self, array, Adapter library, Source source) except -1:
+        """Adds only the layout of an array, or else of a source. Such a call cannot launch."""
+        cdef Operand operand = library.inspect(array) if source is None else source.seen.clone()
+        return self.admit(operand, array, library, False)
+
     cdef inline int admit(self, Operand operand, array, Adapter library, bint writing) except -1:
         if writing and operand.read_only:
             raise ValueError("out is read-only")

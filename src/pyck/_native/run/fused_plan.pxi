@@ -28,6 +28,7 @@ cdef extern from "planner/fused/fused_plan.hpp" namespace "pyck::fused" nogil:
         int take(int, int, int) except +
         int count(int64_t) except +
         void store(int, CppArray, vector[DynamicStage]) except +
+        void scatter_add(CppArray, CppArray, CppArray) except +
         vector[CppNode]& nodes()
 
     cdef cppclass KernelRequest:
@@ -144,10 +145,18 @@ cdef class Expression:
         array.is_new = is_new
         self.expression.store(node, array, converted)
 
+    def scatter_add(self, str type_name, Operand values not None, Operand indices not None,
+                    Operand sums not None):
+        cdef CppArray arrays[3]
+        fill_array(arrays[0], type_name, values)
+        fill_array(arrays[1], "int64", indices)
+        fill_array(arrays[2], type_name, sums)
+        self.expression.scatter_add(arrays[0], arrays[1], arrays[2])
+
 
 @cython.final
 cdef class FusedPlan:
-    cdef CppFusedPlan* plan
+    cdef shared_ptr[CppFusedPlan] plan
     cdef Device device
     # The position in the program's memory of each array, and the origin of each scalar.
     cdef vector[int32_t] arrays
@@ -160,30 +169,27 @@ cdef class FusedPlan:
         for origin in scalars:
             self.scalars.append(<PyObject*>origin)
         fill_int32(self.arrays, arrays)
-        self.plan = new CppFusedPlan(expression.expression, device.planner[0])
-        if size := self.plan.workspace_bytes():
+        self.plan.reset(new CppFusedPlan(expression.expression, device.planner[0]))
+        if size := self.plan.get().workspace_bytes():
             self.workspace = blank_operand((size,), np.dtype(np.uint8), None, 0)
 
     @property
     def refused_node(self):
-        return None if self.plan.refused_node() < 0 else self.plan.refused_node()
-
-    def __dealloc__(self):
-        del self.plan
+        return None if self.plan.get().refused_node() < 0 else self.plan.get().refused_node()
 
     @property
     def held_bytes(self):
-        return self.plan.held_bytes()
+        return self.plan.get().held_bytes()
 
     def describe(self, names, /):
         cdef vector[string] by_array
         for position in self.arrays:
             by_array.push_back(<bytes?>names[position].encode())
-        launches = self.plan.describe(by_array).decode()
-        return launches, self.plan.describe_slow_paths(by_array).decode()
+        launches = self.plan.get().describe(by_array).decode()
+        return launches, self.plan.get().describe_slow_paths(by_array).decode()
 
     def kernel_requests(self):
-        cdef const vector[KernelRequest]* requests = &self.plan.kernel_requests()
+        cdef const vector[KernelRequest]* requests = &self.plan.get().kernel_requests()
         return [
             (requests[0][k].source.decode(), requests[0][k].required)
             for k in range(requests.size())
@@ -192,7 +198,7 @@ cdef class FusedPlan:
     def supply_kernels(self, kernels):
         for k, kernel in enumerate(kernels):
             if kernel:
-                self.plan.supply_kernel(k, <void*><uintptr_t>kernel)
+                self.plan.get().supply_kernel(k, <void*><uintptr_t>kernel)
 
     cdef tuple endangered_outs(self, Call call):
         """The positions of those that it would write before it had read what they cover."""
@@ -210,9 +216,9 @@ cdef class FusedPlan:
             else:  # What is yet to be allocated overlaps nothing, and neither does this place.
                 operands[k] = NULL
                 addresses[k] = <void*>(MADE_UP_ADDRESS + position * (MADE_UP_ADDRESS >> 16))
-        cdef vector[int32_t] found = self.plan.outputs_needing_temporary(addresses)
+        cdef vector[int32_t] found = self.plan.get().outputs_needing_temporary(addresses)
         if call.device is None and unify_mapped(operands, count, inputs, addresses):
-            for slot in self.plan.outputs_needing_temporary(addresses):
+            for slot in self.plan.get().outputs_needing_temporary(addresses):
                 found.push_back(slot)
         return () if found.empty() else tuple(sorted({self.arrays[slot] for slot in found}))
 
@@ -222,7 +228,7 @@ cdef class FusedPlan:
         cdef Room[ScalarValue] room_for_scalars
         cdef const char* value
         cdef Py_ssize_t count = self.arrays.size(), size, k
-        launch.plan = self.plan
+        launch.plan = self.plan.get()
         launch.addresses = room.reserve(count + 1)
         launch.scalars = room_for_scalars.reserve(self.scalars.size())
         for k in range(count):
@@ -233,7 +239,7 @@ cdef class FusedPlan:
         for k in range(self.scalars.size()):
             size = find_value(<object>self.scalars.at(k), call, scalars, &value)
             memcpy(&launch.scalars[k], value, min(<size_t>size, sizeof(ScalarValue)))
-        return call.launch(launch_fused, &launch, self.device.backend, self.plan.work())
+        return call.launch(launch_fused, &launch, self.device.backend, self.plan.get().work())
 
 
 cdef struct FusedLaunch:

@@ -61,10 +61,17 @@ cpdef Call begin_move(x, out, stream):
 
 
 cpdef Call begin_move_by(x, out, stream, Adapter reader, Adapter writer):
+    if reader.runs_calls and out is None and stream is None:
+        return None
     cdef Call call = new_call(stream)
-    cdef Operand destination, source = call.read(x, reader)
+    cdef Operand source, destination = None
+    try:
+        source = call.read(x, reader)
+        if out is not None:
+            destination = call.write(out, writer)
+    except NeedsFramework:
+        return None
     if out is not None:
-        destination = call.write(out, writer)
         is_fill = source.device is not destination.device and not source.anchors()
         if is_fill or not same_dtype(source.dtype, destination.dtype):
             return None

@@ -18,11 +18,12 @@ cdef class Signature(Key):
     cdef readonly Py_ssize_t arguments
     cdef readonly Call call
     cdef readonly Trace trace
-    cdef object stream
+    cdef readonly object stream
     cdef bint numbers_vary
-    # How much of the key comes before the call's part.
-    cdef size_t own_words
-    cdef Py_ssize_t own_objects
+    cdef readonly bint is_diverted
+    # How much of the key comes before the leaves' part, and before the call's.
+    cdef size_t tree_words, own_words
+    cdef Py_ssize_t tree_objects, own_objects
 
     @property
     def size(self):
@@ -35,6 +36,17 @@ cdef class Signature(Key):
     def add_value(self, value, /):
         self.add_object(value)
 
+    cpdef divert(self):
+        self.cut(self.tree_words, self.tree_objects)
+        self.constants.clear()
+        self.call, self.trace, self.is_diverted = None, None, True
+
+    cdef int cut(self, size_t words, Py_ssize_t objects) except -1:
+        self.words.resize(words)
+        if self.objects is not None and len(self.objects) > objects:
+            self.objects = self.objects[:objects] or None
+        return 0
+
     def bind(self, list leaves not None, /):
         cdef References given
         for leaf in leaves:
@@ -45,6 +57,7 @@ cdef class Signature(Key):
         """Leaves it unbound if the type of a leaf is unknown."""
         cdef PyObject* leaf
         cdef PyObject* adapter
+        cdef Source source
         cdef Py_ssize_t k
         for k in range(0 if has_sources else leaves.size()):
             leaf = leaves.at(k)
@@ -54,21 +67,37 @@ cdef class Signature(Key):
         for k in range(leaves.size()):
             leaf = leaves.at(k)
             adapter = adapter_for(leaf)
-            if adapter and k < self.arguments:
-                call.read(<object>leaf, <Adapter>adapter)
-            elif adapter:
-                call.write(<object>leaf, <Adapter>adapter)
-            elif type(<object>leaf) is Source:
-                call.take(<Source>leaf, k >= self.arguments)
-            else:
-                add_constant(self, <object>leaf, self.numbers_vary)
+            source = <Source>leaf if not adapter and type(<object>leaf) is Source else None
+            if source is not None:
+                adapter, leaf = <PyObject*>source.library, <PyObject*>source.array
+            elif not adapter:
+                add_constant(self, <object>leaf, self.numbers_vary and not self.is_diverted)
                 self.constants.push_back(k)
                 continue
             self.add(0)
+            if self.is_diverted:
+                call.glance(<object>leaf, <Adapter>adapter, source)
+            elif self.is_for_library(call, <Adapter>adapter):
+                raise NeedsFramework
+            elif source is not None:
+                call.take(source, k >= self.arguments)
+            elif k < self.arguments:
+                call.read(<object>leaf, <Adapter>adapter)
+            else:
+                call.write(<object>leaf, <Adapter>adapter)
         self.call = call
         self.own_words = self.words.size()
         self.own_objects = 0 if self.objects is None else len(self.objects)
         return 0
+
+    cdef inline bint is_for_library(self, Call call, Adapter library) except -1:
+        """Whether the next array is of a library that runs calls, and would make the results."""
+        if library is None or not library.runs_calls or self.stream is not None:
+            return False
+        for k in range(call.count):
+            if (<Operand>call.memory.at(k)).anchors():
+                return False
+        return self.values.size() == self.arguments
 
     cpdef position_of(self, Py_ssize_t leaf):
         cdef Py_ssize_t position = leaf
@@ -96,9 +125,7 @@ cdef class Signature(Key):
         return inputs
 
     cpdef key(self):
-        self.words.resize(self.own_words)
-        if self.objects is not None and len(self.objects) > self.own_objects:
-            self.objects = self.objects[:self.own_objects] or None
+        self.cut(self.own_words, self.own_objects)
         self.add_call(self.call)
         return self.finish()
 
@@ -140,8 +167,14 @@ def run_traced(Cache traces not None, tuple args not None, dict kwargs, out, str
         flatten(out, signature.values, signature, 0 if of_operands else depth)
     signature.stream = stream
     signature.numbers_vary = of_operands
-    signature.read(signature.values, False)
-    return run_trace(traces, signature)
+    signature.tree_words = signature.words.size()
+    signature.tree_objects = 0 if signature.objects is None else len(signature.objects)
+    try:
+        signature.read(signature.values, False)
+        return run_trace(traces, signature)
+    except NeedsFramework:
+        signature.divert()
+        return signature
 
 
 @cython.final
