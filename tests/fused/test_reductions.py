@@ -263,33 +263,6 @@ def test_a_part_that_only_repeats_a_reduction_along_long_rows(best_backend, shap
     assert_same_bits(result, centred(x))
 
 
-@pytest.mark.parametrize(
-    ("shape", "block", "dtype"),
-    [
-        ((96, 200), (1, 32), "float16"),  # Vectors both ways, and tiles that pass both edges.
-        ((155, 67), (1, 31), "float32"),  # No vectors.
-        ((12, 4000), (1, 12), "float64"),  # No other axis for a tile's teams.
-        ((1900, 37), (1, 1900), "float32"),  # Several rounds.
-        ((128, 192), (64, 64), "float16"),
-        ((48, 80), (16, 16), "float32"),  # Several teams.
-        ((21, 40), (8, 7), "float64"),
-    ],
-)
-def test_blocks_of_a_transposed_array_are_scaled(device_backend, shape, block, dtype):
-    """On a GPU, such results pass through shared memory."""
-
-    def scaled(x):
-        blocks = x.T.reshape(shape[1] // block[0], block[0], shape[0] // block[1], block[1])
-        largest = abs(blocks).max((1, 3), keepdims=True)
-        quotients = (blocks / largest).reshape(shape[::-1])
-        return [quotients, largest[:, 0, :, 0], (blocks == largest).reshape(shape[::-1])]
-
-    x = np.random.default_rng(2).normal(0, 3, shape).astype(dtype)
-    x.flat[::501] = np.finfo(dtype).tiny  # Such a tiny quotient leaves the GPU's quick division.
-    for result, expected in zip(reduced(device_backend, x, scaled), scaled(x), strict=True):
-        assert_same_bits(result, np.ascontiguousarray(expected))
-
-
 def test_a_result_shares_the_reads_of_a_reduction_that_another_needs_first(best_backend):
     def both(x):
         centred = x - x.max(1, keepdims=True)

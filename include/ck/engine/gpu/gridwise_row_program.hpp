@@ -7,8 +7,7 @@
 #pragma once
 
 #include "ck/engine/gpu/program_place.hpp"
-#include "ck/engine/gpu/row_program_argument.hpp"
-#include "ck/engine/gpu/thread_group_crossing_store.hpp"
+#include "ck/engine/gpu/row_cursor.hpp"
 #include "ck/engine/gpu/threadwise_box_transfer.hpp"
 #include "ck/engine/operations/arithmetic.hpp"
 #include "ck/engine/operations/logic.hpp"
@@ -75,11 +74,12 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
     GridwiseRowProgram thread(argument, block);
     platform::await_earlier_kernels();
     static_for<0, Program::kPhases, 1>{}([&](auto phase) { thread.template FoldRow<phase>(); });
-    if (!kHasTile && !thread.has_row_) return;
+    if (!kHasTile && !thread.at_.has_row) return;
     if constexpr ((... || (Stores::kUse != RowUse::Once)))
-      thread.ForEachRound([&](index_t round, auto is_last) { thread.StoreItems(round, is_last); });
+      thread.at_.ForEachRound(
+          [&](index_t round, auto is_last) { thread.StoreItems(round, is_last); });
     if constexpr ((... || (Stores::kUse == RowUse::Once))) {
-      if (thread.lane_ == 0) thread.template StoreExactly<RowUse::Once>(thread.inputs_[0], 0, 0);
+      if (thread.at_.lane == 0) thread.template StoreExactly<RowUse::Once>(thread.inputs_[0], 0, 0);
       thread.template WriteStaged<RowUse::Once>(0);
     }
   }
@@ -87,14 +87,11 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
  private:
   static constexpr index_t P = Program::kP, K = Program::kK, kLast = Program::kPhases;
   static constexpr index_t kRows = Program::kVectorsAlongRows ? 1 : P;  // of a thread
-  static constexpr index_t kForms = sizeof(Argument::forms) / sizeof(typename Argument::Form);
   static constexpr index_t kRowRank = Argument::kRowRank;
   static constexpr index_t kAcross = Program::kAcross, kAlong = Program::kAlong;
   static constexpr index_t kWarp = platform::kLanesPerWarp;
-  static constexpr index_t kInner = Program::kInnerLanes, kTileTeams = Program::kTileTeams;
-  static constexpr bool kHasTile = kTileTeams != 0;
-  static constexpr index_t kTileLanes =
-      !kHasTile || Program::kVectorsAlongRows ? kInner : Program::kThreads / kAlong / kTileTeams;
+  static constexpr index_t kInner = Program::kInnerLanes;
+  static constexpr bool kHasTile = Program::kTileTeams != 0;
 
   template <RowUse Use>
   static constexpr index_t kRunItems = Use == RowUse::Once || !kHasTile ? 1 : K * kAlong / kInner;
@@ -145,7 +142,7 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
     template <index_t Form, RowUse Use>
     CK_HOST_DEVICE long_index_t Index() const {
       const bool moves = Use != RowUse::Once || !Program::kVectorsAlongRows;
-      return thread.template OffsetOf<Use>(Form, distance) +
+      return thread.at_.template OffsetOf<Use>(Form, distance) +
              (moves ? p * this->argument.forms[Form].p_step : 0);
     }
 
@@ -161,102 +158,14 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
     index_t distance, p;
   };
 
-  /// Threads past the last row read that one, so that they can keep step with the others.
-  CK_HOST_DEVICE GridwiseRowProgram(const Argument& argument, index_t block) : argument_(argument) {
-    const uint32_t id = platform::thread_id();
-    lane_ = id / kAcross % kAlong;
-    const index_t team = id / (kAcross * kAlong);
-    index_t row =
-        kHasTile ? block : block * (Program::kThreads / kAlong) + team * kAcross + id % kAcross;
-    has_row_ = row < argument.grid.rows;
-    row = math::min(row, argument.grid.rows - 1);
-    CK_UNROLL_BOX
-    for (index_t f = 0; f < kForms; ++f) starts_[f] = argument.forms[f].base;
-    auto add = [&](index_t k, uint32_t digit) {
-      CK_UNROLL_BOX
-      for (index_t f = 0; f < kForms; ++f) starts_[f] += digit * argument.forms[f].strides[k];
-    };
-    tile_.lanes_left = kTileLanes;
-    auto add_kept = [&](index_t k, index_t digit) {
-      if (kHasTile && k < (Program::kVectorsAlongRows ? 1 : 2)) {
-        digit *= k == 0 ? kTileTeams : kTileLanes;
-        (k == 0 ? tile_.teams_left : tile_.lanes_left) =
-            argument.digits[kRowRank + k].count - digit;
-      }
-      add(kRowRank + k, digit);
-    };
-    CK_UNROLL_BOX
-    for (index_t k = 0; k < Argument::kMaxKeptRank; ++k) {
-      if (k + 1 >= argument.grid.kept_rank) {
-        add_kept(k, row);
-        break;
-      }
-      const Divisor<index_t>& count = argument.digits[kRowRank + k].divisor;
-      const index_t rest = count.Divide(row);
-      add_kept(k, row - rest * count.value);
-      row = rest;
-    }
-    if constexpr (kHasTile) {
-      CK_UNROLL_BOX
-      for (index_t f = 0; f < kForms; ++f) corners_[f] = starts_[f];
-      tile_.team = team % kTileTeams;
-      tile_.lane =
-          Program::kVectorsAlongRows ? lane_ % kInner : team / kTileTeams * kAcross + id % kAcross;
-      has_row_ = tile_.team < tile_.teams_left && tile_.lane < tile_.lanes_left;
-      add(kRowRank, math::min(tile_.team, tile_.teams_left - 1));
-      if (!Program::kVectorsAlongRows)
-        add(kRowRank + 1, math::min(tile_.lane, tile_.lanes_left - 1));
-    }
-    if constexpr (kInner != 0) {
-      if (kInner > 1) add(0, lane_ % kInner);
-      add(kRowRank - 1, lane_ / kInner);
-    }
-  }
-
-  /// Calls `f(round, whether it is the last)`. Only the last may pass the end of the row.
-  template <typename F>
-  CK_HOST_DEVICE void ForEachRound(F f) const {
-    const index_t last = Program::kIsResident ? 0 : argument_.grid.rounds - 1;
-    if constexpr (!Program::kIsResident) {
-      CK_UNROLL(1)
-      for (index_t round = 0; round < last; ++round) f(round, Number<false>{});
-    }
-    f(last, Number<true>{});
-  }
-
-  CK_HOST_DEVICE bool IsInRow(index_t round, bool is_last, index_t k) const {
-    return !is_last || (Program::kIsResident && k + 1 < K) ||
-           (round * K + k) * kAlong < argument_.grid.row_length - lane_;
-  }
-
-  /// From the lane's first position. One past the row's end stands for that first.
-  CK_HOST_DEVICE index_t DistanceOf(index_t round, bool is_last, index_t k) const {
-    return IsInRow(round, is_last, k) ? (round * K + k) * kAlong : 0;
-  }
-
-  /// `Stride`, unless it is 0, is that of the first digit.
-  template <RowUse Use, index_t Stride = 0>
-  CK_HOST_DEVICE long_index_t OffsetOf(index_t form, index_t distance) const {
-    long_index_t offset = starts_[form];
-    if (Use == RowUse::Once) return offset;
-    if constexpr (kRowRank > 1 && kInner != 0)
-      return offset + uint32_t(distance) / kInner * argument_.forms[form].strides[kRowRank - 1];
-    index_t position = kRowRank == 1 ? distance : lane_ + distance;
-    CK_UNROLL_BOX
-    for (index_t k = 0; k < kRowRank; ++k) {
-      const index_t rest = k + 1 < kRowRank ? argument_.digits[k].divisor.Divide(position) : 0;
-      const uint32_t digit = position - rest * argument_.digits[k].divisor.value;
-      offset += digit * (k == 0 && Stride != 0 ? Stride : argument_.forms[form].strides[k]);
-      position = rest;
-    }
-    return offset;
-  }
+  CK_HOST_DEVICE GridwiseRowProgram(const Argument& argument, index_t block)
+      : argument_(argument), at_(argument, block) {}
 
   template <typename Access>
   CK_HOST_DEVICE long_index_t OffsetOf(index_t distance) const {
     constexpr bool kIsDense = Program::kVectorsAlongRows && Access::kPStep == BoxStep::Item;
-    return OffsetOf<Access::kUse, kIsDense ? P * sizeof(typename Access::type) : 0>(Access::kForm,
-                                                                                    distance);
+    return at_.template OffsetOf<Access::kUse, kIsDense ? P * sizeof(typename Access::type) : 0>(
+        Access::kForm, distance);
   }
 
   /// What is the same all along a row is read in phase 0, before any thread writes.
@@ -280,7 +189,7 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
   template <index_t Phase>
   CK_HOST_DEVICE void ReadRound(index_t round, bool is_last) {
     CK_UNROLL_BOX
-    for (index_t k = 0; k < K; ++k) Read<Phase>(inputs_[k], DistanceOf(round, is_last, k));
+    for (index_t k = 0; k < K; ++k) Read<Phase>(inputs_[k], at_.DistanceOf(round, is_last, k));
   }
 
   template <index_t Phase>
@@ -303,7 +212,7 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
       });
     };
     AllFolded of_lane{};
-    ForEachRound([&](index_t round, auto is_last) {
+    at_.ForEachRound([&](index_t round, auto is_last) {
       ReadRound<Phase>(round, is_last);
       AllFolded of_round{};
       CK_UNROLL_BOX
@@ -319,16 +228,16 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
                                            inputs_[k],
                                            outputs,
                                            operands,
-                                           DistanceOf(round, is_last, k),
+                                           at_.DistanceOf(round, is_last, k),
                                            p});
           for_each_fold([&](auto n, auto fold) {
             auto& item = of_vector(n).items[p % kRows];
             item = p < kRows ? operands(n) : fold.Combine(item, operands(n));
           });
         }
-        add(of_round, of_vector, k == 0, IsInRow(round, is_last, k));
+        add(of_round, of_vector, k == 0, at_.IsInRow(round, is_last, k));
       }
-      add(of_lane, of_round, round == 0, round == 0 || IsInRow(round, is_last, 0));
+      add(of_lane, of_round, round == 0, round == 0 || at_.IsInRow(round, is_last, 0));
     });
     for_each_fold([&](auto n, auto fold) { folded_(n) = FoldLanes<decltype(fold)>(of_lane(n)); });
   }
@@ -389,7 +298,7 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
     ForEach<Stores...>([&](auto n, auto access) {
       using Access = decltype(access);
       if constexpr (Access::kUse == Use && Access::kPiece == 0) {
-        if (kHasTile && !has_row_) return;
+        if (kHasTile && !at_.has_row) return;
         outputs[n].Write(argument_.tensors[Access::kTensor].lowest + OffsetOf<Access>(distance),
                          argument_.forms[Access::kForm]);
       }
@@ -402,10 +311,10 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
     ForEach<Stores...>([&](auto n, auto access) {
       using Access = decltype(access);
       if constexpr (Access::kUse == Use && Access::kPiece != 0) {
-        const index_t item = k * (kAlong / kInner) + uint32_t(lane_) / kInner;
+        const index_t item = k * (kAlong / kInner) + uint32_t(at_.lane) / kInner;
         CK_UNROLL_BOX
         for (index_t p = 0; p < P; ++p)
-          tile_.template Put<Access, kRunItems<Use>>(p, item, outputs(n)(p, 0));
+          at_.tile.template Put<Access, kRunItems<Use>>(p, item, outputs(n)(p, 0));
       }
     });
   }
@@ -420,8 +329,8 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
           const auto& form = argument_.forms[Access::kForm];
           const index_t first = round * kRunItems<Use>;
           const long_index_t step = form.strides[kRowRank - 1];
-          tile_.template Write<Access, kRunItems<Use>>(
-              argument_.tensors[Access::kTensor].lowest + corners_[Access::kForm] + first * step,
+          at_.tile.template Write<Access, kRunItems<Use>>(
+              argument_.tensors[Access::kTensor].lowest + at_.corners[Access::kForm] + first * step,
               {form.p_step, form.strides[kRowRank], step},
               argument_.grid.row_length / kInner - first);
         }
@@ -446,17 +355,18 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
     ReciprocalDivision division;
     CK_UNROLL_BOX
     for (index_t k = 0; k < K; ++k) {
-      outputs[k] = Compute<true>(inputs_[k], DistanceOf(round, is_last, k), P, division);
+      outputs[k] = Compute<true>(inputs_[k], at_.DistanceOf(round, is_last, k), P, division);
       Stage<RowUse::Each>(outputs[k], k);
     }
     if (division.IsExact()) {
       CK_UNROLL_BOX
       for (index_t k = 0; k < K; ++k) {
-        if (IsInRow(round, is_last, k)) Write<RowUse::Each>(outputs[k], (round * K + k) * kAlong);
+        if (at_.IsInRow(round, is_last, k))
+          Write<RowUse::Each>(outputs[k], (round * K + k) * kAlong);
       }
     } else {
       CK_UNROLL(1)
-      for (index_t k = 0; k < K && IsInRow(round, is_last, k); ++k) {
+      for (index_t k = 0; k < K && at_.IsInRow(round, is_last, k); ++k) {
         Read<kLast, false>(inputs_[0], (round * K + k) * kAlong);
         StoreExactly<RowUse::Each>(inputs_[0], round, k);
       }
@@ -465,11 +375,7 @@ class GridwiseRowProgram<Program, Accesses<Loads...>, Accesses<Stores...>, Acces
   }
 
   const Argument& argument_;
-  index_t lane_;  // along the row
-  bool has_row_;
-  long_index_t starts_[kForms];
-  long_index_t corners_[kForms];  // of the tile
-  ThreadGroupCrossingStore<kTileLanes, P, kTileTeams, Program::kThreads> tile_ = {};
+  const RowCursor<Program> at_;
   Inputs inputs_[K] = {};
   Tuple<Folded<Folds>...> folded_ = {};
 };
