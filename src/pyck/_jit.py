@@ -56,7 +56,7 @@ class Jitted:
         return result
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        return self if instance is None else types.MethodType(self, instance)
+        return self if instance is None else bound_to(self, instance)
 
     def __repr__(self) -> str:
         return f"pyck.jit({self.__wrapped__!r})"
@@ -122,6 +122,11 @@ class Jitted:
         return traces.Traced(roots, structure, outs, first, assigned=assigned)
 
 
+def bound_to(jitted: Jitted, instance: Any) -> Any:
+    """It is no method, so that pyck.torch can stand in for it."""
+    return types.MethodType(jitted, instance)
+
+
 def call_untraced(
     jitted: Jitted,
     signature: Signature,
@@ -133,9 +138,8 @@ def call_untraced(
     """It is no method, so that pyck.torch can stand in for it."""
     leaves = () if signature.call else signature.leaves[: signature.arguments]
     if View not in map(type, leaves):
-        return calls.run(
-            jitted._traces, signature, View, functools.partial(jitted._traced, args, kwargs, out)
-        )
+        trace = functools.partial(jitted._traced, args, kwargs, out)
+        return calls.run(jitted._traces, signature, View, functools.partial(calls.watched, trace))
 
     # A view has no signature, so the function runs now, as it would under `fuse`.
     if assignment.joins_caller(out, stream):

@@ -1,5 +1,6 @@
 """Has torch.compile put each call of pyck in its graph whole, and not trace pyck's own Python."""
 
+import functools
 import gc
 import types
 from collections.abc import Callable
@@ -162,6 +163,7 @@ _OPS = [getattr(pyck.ops, name) for name in pyck.ops.__all__]
 _SUBSTITUTES = {
     _fusion.call_fused: _fused,
     _jit.call_untraced: _untraced,
+    _jit.bound_to: lambda jitted, instance: functools.partial(jitted, instance),
     _ext.run_traced: _miss,
     **{verb: _calling(verb) for verb in _VERBS},
     **{op: _calling(pyck.jit(op)) for op in _OPS},

@@ -327,3 +327,65 @@ def test_a_law_is_found_from_samples(law):
     found = find_law(samples, [law(*each) for each in samples])
     assert [found((a, b)) for a, b in [(100, 333), (64, 2)]] == [law(100, 333), law(64, 2)]
     assert find_law(samples, [min(a, 30) for a, _ in samples]) is None
+
+
+class Calling(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = pyck.jit(function)
+
+    def forward(self, x):
+        return self.function(x)
+
+
+def exported(function, size=8):
+    sizes = {"x": {0: torch.export.Dim("n")}}
+    example = (torch.ones(size, 2),)
+    return torch.export.export(Calling(function), example, dynamic_shapes=sizes).module()
+
+
+@pytest.mark.parametrize("table", [lambda n: np.arange(n)[:, None], lambda n: np.full(2, n)])
+def test_an_export_does_not_freeze_an_array_that_follows_a_size(table):
+    with pytest.raises(Exception, match="specialized"):
+        exported(lambda x: x + table(len(x)).astype("f4"))
+
+
+@pytest.mark.parametrize(
+    ("function", "unserved"),
+    [
+        (lambda x: x.T - x.mean(0)[:, None] + np.float32([[1], [2]]), []),
+        (lambda x: x * 2 if len(x) == 1 else x + 1, [1]),
+        (lambda x: np.roll(x, 3, 0), [1, 2]),
+    ],
+)
+def test_an_export_is_right_at_a_small_size_or_raises(function, unserved):
+    model = exported(function)
+    for size in range(1, 6):
+        x = torch.randn(size, 2)
+        if size in unserved:
+            with pytest.raises(ValueError, match=f"a dynamic length is {size}"):
+                model(x)
+        else:
+            torch.testing.assert_close(model(x), torch.from_numpy(function(x.numpy())))
+
+
+def test_a_method_under_jit_compiles_whole():
+    class Scale:
+        gain = 1
+
+        @pyck.jit
+        def of(self, x):
+            return x * self.gain
+
+    scale = Scale()
+    function = compiled(lambda x: scale.of(x) + 1)
+    for scale.gain in (2, 3):
+        assert function(torch.ones(2)).tolist() == [scale.gain + 1] * 2
+
+
+def test_a_compiled_function_may_slice_a_tensor_of_its_closure():
+    table = torch.arange(4096.0)
+    shift = pyck.jit(lambda x: x + table[: len(x)] * 2)
+    function = compiled(lambda x: shift(x), dynamic=True)
+    for size in (3, 5):
+        assert function(torch.zeros(size)).tolist() == list(range(0, 2 * size, 2))

@@ -134,9 +134,10 @@ def test_arrays_of_a_closure_get_gradients(device):
     means[:] = 9  # Too late for this result.
     result.sum().backward()
     assert weight.grad.tolist() == [0, 2, 4]
-    assert len(traced) <= 2
+    assert len(traced) == 4
     with torch.no_grad():
-        assert scale(x).tolist() == [[-8, -16, -24]] * 2
+        assert scale(x).tolist() == scale(x).tolist() == [[-8, -16, -24]] * 2
+    assert len(traced) == 5
 
 
 def test_a_scalar_on_the_host_gets_its_gradient(device):
@@ -296,3 +297,53 @@ def test_autocast_and_checkpointing_leave_results_alone(device):
 def test_a_stream_is_refused_with_gradients():
     with pytest.raises(ValueError, match=r"torch\.cuda\.stream"):
         pyck.copy(torch.ones(2, requires_grad=True), stream=1)
+
+
+@pytest.mark.parametrize("starts_in_evaluation", [False, True])
+@pytest.mark.parametrize("needs_gradient", [False, True])
+def test_what_torch_makes_of_a_parameter_is_never_stale(starts_in_evaluation, needs_gradient):
+    weight = torch.nn.Parameter(torch.ones(3))
+    scale = pyck.jit(lambda x: x * weight.square())
+    x = torch.ones(3, requires_grad=needs_gradient)
+    with torch.set_grad_enabled(not starts_in_evaluation):
+        scale(x)
+    for value in (2, 3):
+        weight.data.fill_(value)
+        assert torch.autograd.grad(scale(x).sum(), weight)[0].tolist() == [2 * value] * 3
+        with torch.no_grad():
+            assert scale(x).tolist() == [value**2] * 3
+
+
+def test_a_closure_sees_the_parameters_of_a_functional_call():
+    model = torch.nn.Linear(3, 1)
+    model.forward = pyck.jit(lambda x: x * model.bias)
+
+    def loss(bias):
+        return torch.func.functional_call(model, {"bias": bias}, torch.ones(3)).square().sum()
+
+    assert [torch.func.grad(loss)(torch.tensor([b])).item() for b in (1.0, 2.0)] == [6, 12]
+
+
+def test_items_that_a_mask_leaves_out_have_no_part_in_a_gradient():
+    def roots(x, gain):
+        return (np.sqrt(x[x > 0]) * gain).sum() + np.nanvar(x)
+
+    x = torch.tensor([4, -1, 0, np.nan, 1], dtype=torch.float64, requires_grad=True)
+    gain = torch.tensor(2.0, dtype=torch.float64, requires_grad=True)
+    plain = (gain * x[x > 0].sqrt()).sum() + x[~x.isnan()].var(correction=0)
+    torch.testing.assert_close(
+        *[torch.autograd.grad(y, (x, gain)) for y in (pyck.jit(roots)(x, gain), plain)]
+    )
+
+
+def test_an_angle_has_a_gradient_at_any_size():
+    a = torch.tensor([0, 3e-30, 3e30], requires_grad=True)
+    pyck.jit(np.arctan2)(a, torch.tensor([0, 4e-30, 4e30])).sum().backward()
+    torch.testing.assert_close(a.grad, torch.tensor([0, 16e28, 16e-32]), atol=0, rtol=1e-5)
+
+
+@pytest.mark.parametrize("function", [lambda x: x.T * 2, lambda x: x.sum(0), lambda x: x.sum()])
+def test_an_empty_batch_stays_in_the_graph(function):
+    x = torch.ones(0, 3, requires_grad=True)
+    pyck.jit(function)(x).sum().backward()
+    assert x.grad.shape == (0, 3)

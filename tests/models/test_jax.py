@@ -254,3 +254,15 @@ def test_our_declarations_match_jaxlibs_header():
         command, input="\n".join(lines), capture_output=True, text=True, check=False
     )
     assert compiled.returncode == 0, compiled.stderr
+
+
+def test_a_closure_keeps_no_tracer(jax_device):
+    held = {}
+    scale = pyck.jit(lambda x: x * held["weight"])
+
+    def loss(weight):
+        held["weight"] = weight
+        return scale(jax.numpy.ones(3)).sum() * weight
+
+    assert [jax.jit(jax.grad(loss))(w).item() for w in (1.0, 2.0)] == [6, 12]
+    assert jax.grad(loss)(3.0) == 18

@@ -37,6 +37,7 @@ class Traced(NamedTuple):
     numbers: Sequence[int] = ()
     # For a root that is the new value of part of an argument: its leaf, and the moves to the part.
     assigned: Mapping[int, tuple[int, Chain]] = {}
+    is_lasting: bool = True  # whether it may serve later calls
 
 
 def new_cache() -> "Cache[Trace]":
@@ -64,11 +65,12 @@ def run(
     if found is None:
         if call.device is None and _ext.get_cpu() is None:
             loader.cpu()  # The key names it.
-        key = signature.key()
-        found = _record(signature, call, chains, trace(placeholders_for(signature, view_class)))
+        key, traced = signature.key(), trace(placeholders_for(signature, view_class))
+        found = _record(signature, call, chains, traced)
         if found.captured:
             nbytes += captured_bytes(found.captured, traces)
-        traces.put(key, found, nbytes + found.program.held_bytes)
+        if traced.is_lasting:
+            traces.put(key, found, nbytes + found.program.held_bytes)
     return found.assemble(
         signature, programs.run(found.program, call, found.scalars_for(signature))
     )

@@ -110,7 +110,8 @@ def _site(records: Sequence[Record], nodes: Sequence[Node], active: list[bool], 
     values = record.operands[:1] if record.kind in ("take", "scatter") else record.operands
     if record.detail == "view" or any(active[n] > is_inexact(records[n].dtype) for n in values):
         _refuse(
-            "a float that is made of the bits of another, as by view or in MX and 4-bit formats"
+            "a float that is made of the bits of another, as in MX and 4-bit formats, or by view "
+            "(for complex numbers, write real + 1j * imag)"
         )
     return Site(record, nodes[k], [nodes[n] for n in record.operands])
 

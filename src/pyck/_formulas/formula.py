@@ -114,8 +114,11 @@ class Formula:
         """For each result, whether it has a derivative by those inputs."""
         if (found := self._masks.get(wanted)) is None:
             active = derivatives.find_active(self.records, wanted)
+            # Steps on an empty input leave no record, yet its results must stay in torch's graph.
+            has_empty = any(0 in shape for shape, _ in chosen(self.inputs, wanted))
             found = self._masks[wanted] = tuple(
-                active[k] and derivatives.is_inexact(self.records[k].dtype) for k in self.roots
+                (active[k] or has_empty) and derivatives.is_inexact(self.records[k].dtype)
+                for k in self.roots
             )
         return found
 

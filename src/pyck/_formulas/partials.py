@@ -49,6 +49,12 @@ def _greater_of(t: Term, own: Term, other: Term) -> Term:
     return _where(own < other, 0, _where(own == other, t * 0.5, t))
 
 
+def _over_squares(a: Term, b: Term) -> Term:
+    """`a / (a**2 + b**2)` with no overflow, and 0 at the origin."""
+    size = _of(np.hypot, _where((a == 0) & (b == 0), 1, b), a)
+    return a / size / size
+
+
 def _silu(t: Term, _: Term, x: Term) -> Term:
     sigmoid = _of("sigmoid", x)
     return t * sigmoid * (1 + x * (1 - sigmoid))
@@ -103,8 +109,8 @@ OPERATIONS: dict[str, tuple[Callable[..., Term] | None, ...]] = {
     "arccos": (lambda t, y, x: -t * _of("rsqrt", (1 - x) * (1 + x)),),
     "arctan": (lambda t, y, x: t / (1 + x * x),),
     "arctan2": (
-        lambda t, y, a, b: t * b / (a * a + b * b),
-        lambda t, y, a, b: -t * a / (a * a + b * b),
+        lambda t, y, a, b: t * _over_squares(b, a),
+        lambda t, y, a, b: -t * _over_squares(a, b),
     ),
     "hypot": (lambda t, y, a, b: t * (a / y), lambda t, y, a, b: t * (b / y)),
     "sinh": (lambda t, y, x: t * _of(np.cosh, x),),

@@ -24,28 +24,47 @@ def run(
     if signature.call is None and is_torch_tracing(signature.leaves):
         _refuse_stream(signature.stream)
         return run_in_torch_trace(signature.leaves, signature.arguments, view_class, trace)
+    attempt: list[Any] = []
+
+    def trace_once(inputs: list[Any]) -> Traced:
+        attempt[:] = attempt or (trace(inputs), inputs)
+        return attempt[0]  # type: ignore[no-any-return]
+
     if not signature.is_diverted:
         try:
-            _check_captured(cache, signature)
-            return traces.run(cache, signature, view_class, trace)
+            return traces.run(cache, signature, view_class, trace_once)
         except NeedsFramework:
             signature.divert()
     _refuse_stream(signature.stream)
     traces.bind(signature, {})
     leaves, key = signature.leaves, (Recording, signature.key())
     if (found := cache.get(key)) is None:
-        inputs = traces.placeholders_for(signature, view_class)
-        found = record(trace(inputs), inputs, leaves[signature.arguments :])
-        nbytes = _BYTES_PER_RECORD * len(found.formula.records)
-        cache.put(key, found, nbytes + traces.captured_bytes(found.captured, cache))
+        traced = trace_once(traces.placeholders_for(signature, view_class))
+        found = record(traced, attempt[1], leaves[signature.arguments :])
+        if found.is_lasting and not any(map(_needs_framework, found.captured)):
+            nbytes = _BYTES_PER_RECORD * len(found.formula.records)
+            cache.put(key, found, nbytes + traces.captured_bytes(found.captured, cache))
     return _finish(found, leaves)
 
 
-def _check_captured(cache: "Cache[Any]", signature: Signature) -> None:
-    """Raises NeedsFramework, without tracing again, if only an array of the closure needs one."""
-    if signature.call is not None and (found := cache.get((Recording, signature.key()))):
-        for source in found.captured:
-            source.library.unpack(source.array, NO_STREAM)
+def _needs_framework(source: Source) -> bool:
+    """Such an array of a closure belongs to one step of training, or to one of JAX's traces."""
+    try:
+        library_of(source.array).unpack(source.array, NO_STREAM)
+    except NeedsFramework:
+        return True
+    return False
+
+
+def watched(trace: Tracer, inputs: list[Any]) -> Traced:
+    """A user's function may have torch compute a part, which its trace would then keep."""
+    if "torch.overrides" not in sys.modules:
+        return trace(inputs)
+    from pyck._frameworks.torch_closures import ParameterWatch
+
+    with ParameterWatch() as watch:
+        traced = trace(inputs)
+    return traced._replace(is_lasting=not watch.has_computed)
 
 
 def evaluate(

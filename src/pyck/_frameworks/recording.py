@@ -24,6 +24,7 @@ class Recording(NamedTuple):
     outs: list[int]  # for each result, the leaf that it is written to, or -1
     broadcast: bool
     fortran: bool  # If so, its new results have their axes reversed.
+    is_lasting: bool
 
     def inputs_among(self, leaves: Sequence[Any]) -> list[Any]:
         return [leaves[k] for k in self.arguments] + [source.array for source in self.captured]
@@ -63,9 +64,8 @@ def record(
         return source.position if source.library is None else slots.get(graph.slot_of(source))
 
     formula = formula_of(roots, types, position_of)
-    return Recording(
-        formula, captured, arguments, traced.structure, written, traced.broadcast, traced.fortran
-    )
+    options = traced.broadcast, traced.fortran, traced.is_lasting
+    return Recording(formula, captured, arguments, traced.structure, written, *options)
 
 
 def _type_of(node: Node) -> ArrayType:

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import ml_dtypes
+import numpy as np
+
 from pyck import _ext
 from pyck._compile import traces
 from pyck._ext import NeedsFramework, Signature, ViewBase
+from pyck._formulas.derivatives import is_inexact
 from pyck._formulas.formula import Formula
 
 _traces: "_ext.Cache[_ext.Trace]" = _ext.Cache(1024, 32 << 20)
@@ -28,3 +32,22 @@ def run(formula: Formula, arrays: Sequence[Any]) -> list[Any]:
     # A formula that reads arrays in place is new at each call, and must not keep them alive.
     cache = traces.new_cache() if formula.arrays else _traces
     return traces.run(cache, results, ViewBase, trace)  # type: ignore[no-any-return]
+
+
+def agree(one: Formula, other: Formula) -> bool:
+    """Whether they give the same for random items, but for rounding."""
+    if one == other or (one.inputs, one.results) != (other.inputs, other.results):
+        return one == other
+    rng = np.random.default_rng(0)
+    arrays = [np.asarray(rng.random(shape, "f4") * 4).astype(dtype) for shape, dtype in one.inputs]
+    try:
+        pairs = zip(run(one, arrays), run(other, arrays), strict=True)
+    except IndexError:  # Some of the integers are indices.
+        arrays = [each if is_inexact(each.dtype) else np.zeros_like(each) for each in arrays]
+        pairs = zip(run(one, arrays), run(other, arrays), strict=True)
+    return all(a.tobytes() == b.tobytes() or _are_close(a, b) for a, b in pairs)
+
+
+def _are_close(a: Any, b: Any) -> bool:
+    error = 4 * float(ml_dtypes.finfo(a.dtype).eps) if is_inexact(a.dtype) else 0
+    return np.allclose(a.astype(complex), b.astype(complex), error, error, equal_nan=True)

@@ -129,10 +129,16 @@ def _resolver(program: str, numbers: tuple[int, ...]) -> Formula | Callable[[], 
     charge(10 * len(program))
     fields = text.read(program)
     with text.reading():
-        fields = _filled(fields, numbers)
+        fields = filled(fields, numbers)
         steps = [(_METHODS[name], text.frozen(rest)) for name, *rest in fields["derived"]]
         name, given = (None, fields["formula"]) if "formula" in fields else fields["function"]
         function = _functions.get(str(name))
+        unserved = [length for length, size in fields.get("unserved", ()) if length == size]
+    if unserved:
+        raise ValueError(
+            f"this exported function takes other steps where a dynamic length is {unserved[0]}: "
+            "export it again for that size"
+        )
     if name is None:
         formula = text.from_data(given)
         with text.reading():
@@ -158,14 +164,14 @@ def _derive(formula: Formula, steps: list[tuple[Callable[..., Formula], Any]]) -
     return functools.reduce(lambda whole, step: step[0](whole, *step[1]), steps, formula)
 
 
-def _filled(data: Any, numbers: tuple[int, ...]) -> Any:
+def filled(data: Any, numbers: tuple[int, ...]) -> Any:
     if isinstance(data, list):
-        return [_filled(each, numbers) for each in data]
+        return [filled(each, numbers) for each in data]
     if not isinstance(data, dict):
         return data
     if "number" in data:
         return numbers[range(len(numbers)).index(data["number"])]
-    return {name: _filled(each, numbers) for name, each in data.items()}
+    return {name: filled(each, numbers) for name, each in data.items()}
 
 
 @memoised

@@ -4,6 +4,7 @@ The data is made at many sizes, and each integer in it that changes gets a law. 
 anything depends by no law is fixed, by a guard.
 """
 
+import contextlib
 import functools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -12,13 +13,14 @@ from typing import Any
 import torch
 
 from pyck._frameworks.fitting import find_law
-from pyck._frameworks.torch_programs import hint_of
+from pyck._frameworks.torch_programs import filled, hint_of
 
 _NEIGHBOURS = range(-17, 18)
 _FACTORS = (2, 3, 5, 64, 1021)
 
 Values = dict[Any, int]  # of sympy's symbols
 Maker = Callable[[Sequence[int]], Any]  # It gives nested dicts and lists for some lengths.
+Check = Callable[[Any, Sequence[int]], bool]  # whether some data serves for some lengths
 
 
 def _split(data: Any, integers: list[int]) -> Any:
@@ -44,10 +46,13 @@ def _expression(length: Any) -> Any:
     return length.node.expr
 
 
-def generalised(make: Maker, lengths: Sequence[Any], least: int) -> tuple[Any, list[Any]]:
+def generalised(
+    make: Maker, lengths: Sequence[Any], least: int, check: Check | None
+) -> tuple[Any, list[Any]]:
     """The data with {"number": k} for each integer that varies, and those numbers.
 
-    No symbol is tried below `least`.
+    No law is drawn from a symbol below `least`. The sizes there that fail the check are listed in
+    the data as "unserved": pairs of a length and such a size.
     """
     sampler = _Sampler(make, lengths, least)
     while groups := sampler.find_groups():
@@ -55,9 +60,12 @@ def generalised(make: Maker, lengths: Sequence[Any], least: int) -> tuple[Any, l
         fitted = _fit(
             sampler, [*(s for each in samples.values() for s in each), *sampler.mixed(samples)]
         )
-        if fitted is not None:
+        if fitted is None:
+            lawless = [groups[k] for k, own in samples.items() if _fit(sampler, own) is None]
+        elif not (
+            lawless := [g for g in groups if check and _list_unserved(sampler, g, check, *fitted)]
+        ):
             return fitted
-        lawless = [groups[k] for k, own in samples.items() if _fit(sampler, own) is None]
         for group in lawless or groups[-1:]:
             sampler.fix(group)
     return make(list(map(hint_of, lengths))), []
@@ -84,6 +92,27 @@ def _fit(sampler: "_Sampler", samples: list[Values]) -> tuple[dict[str, Any], li
     return _joined(outline, map(holes.__getitem__, columns)), numbers
 
 
+def _list_unserved(
+    sampler: "_Sampler", group: list[Any], check: Check, data: dict[str, Any], numbers: list[Any]
+) -> bool:
+    """Adds to the data and its numbers. Returns whether the size that was given is unserved."""
+    length = sampler.lengths_with(group)[0]
+    for size in range(sampler.least):
+        values = sampler.hints | dict.fromkeys(group, size)
+        with contextlib.suppress(Exception), warnings.catch_warnings():  # A failure is unserved.
+            warnings.simplefilter("ignore")
+            own = filled(data, tuple(_value_of(n, values) for n in numbers))
+            if check(own, [_value_of(n, values) for n in sampler.lengths]):
+                continue
+        if values == sampler.hints:
+            return True
+        data.setdefault("unserved", []).append(
+            [{"number": len(numbers)}, _value_of(length, values)]
+        )
+        numbers.append(length)
+    return False
+
+
 def _value_of(length: Any, values: Values) -> int:
     return length if type(length) is int else int(_expression(length).xreplace(values))
 
@@ -92,7 +121,7 @@ class _Sampler:
     """Makes the data at other values of the symbols."""
 
     def __init__(self, make: Maker, lengths: Sequence[Any], least: int) -> None:
-        self._make, self._lengths, self._least = make, lengths, least
+        self._make, self.lengths, self.least = make, lengths, least
         self._trace = functools.cache(self._trace_at)
         self.hints: Values = {}
         for length in self.symbolic():
@@ -104,11 +133,11 @@ class _Sampler:
                 self.hints[symbol] = int(known[symbol])
 
     def symbolic(self) -> list[Any]:
-        return [n for n in self._lengths if type(n) is not int and _expression(n).free_symbols]
+        return [n for n in self.lengths if type(n) is not int and _expression(n).free_symbols]
 
     def trace(self, values: Values) -> Any:
         """The outline of its data and the integers, or None if the function fails."""
-        return self._trace(tuple(_value_of(n, self.hints | values) for n in self._lengths))
+        return self._trace(tuple(_value_of(n, self.hints | values) for n in self.lengths))
 
     def _trace_at(self, lengths: tuple[int, ...]) -> Any:
         integers: list[int] = []
@@ -141,7 +170,7 @@ class _Sampler:
     def samples_of(self, group: list[Any]) -> list[Values]:
         """The first is at the size that was given, or as near to it as serves."""
         hint, bounds = self.hints[group[0]], [self._shapes.var_to_range[each] for each in group]
-        low, high = max(self._least, *(b.lower for b in bounds)), min(b.upper for b in bounds)
+        low, high = max(self.least, *(b.lower for b in bounds)), min(b.upper for b in bounds)
         sizes = [hint, *(hint * f for f in _FACTORS), *(hint + d for d in _NEIGHBOURS), low]
         sizes += [high] if high < 2**31 else []
         samples = [dict.fromkeys(group, int(n)) for n in dict.fromkeys(sizes) if low <= n <= high]
@@ -159,14 +188,14 @@ class _Sampler:
         ]
         return [each for each in mixes if self._is_possible(each) and self.trace(each) is not None]
 
-    def _lengths_with(self, group: list[Any]) -> list[Any]:
+    def lengths_with(self, group: list[Any]) -> list[Any]:
         return [n for n in self.symbolic() if not _expression(n).free_symbols.isdisjoint(group)]
 
     def _equate(self, group: list[Any]) -> None:
-        own = [n for n in self._lengths_with(group) if _expression(n) in group]
+        own = [n for n in self.lengths_with(group) if _expression(n) in group]
         for other in own[1:]:
             torch._check(own[0] == other)
 
     def fix(self, group: list[Any]) -> None:
-        for length in self._lengths_with(group):
-            self._lengths = [int(n) if n is length else n for n in self._lengths]
+        for length in self.lengths_with(group):
+            self.lengths = [int(n) if n is length else n for n in self.lengths]

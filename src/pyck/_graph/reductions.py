@@ -172,10 +172,10 @@ def variance_where(
 ) -> Node:
     """`if_few` is the divisor where there are no more than `ddof` items."""
     x = _fractional(x, dtype)
-    squares = square_of_magnitude(RULES[np.subtract](x, mean_where(mask, x, axes, None)))
+    deviations = where(mask, RULES[np.subtract](x, mean_where(mask, x, axes, None)), 0)
     spare = RULES[np.subtract](count_true(mask, axes), float(ddof))
     divisor = where(RULES[np.greater](spare, 0), spare, if_few)
-    return divided(fold(np.add, where(mask, squares, 0), axes), divisor)
+    return divided(fold(np.add, square_of_magnitude(deviations), axes), divisor)
 
 
 def is_number(x: Node) -> Node:

@@ -18,8 +18,8 @@ class Selection(NDArrayOperatorsMixin):
     other selections by that mask.
     """
 
-    def __init__(self, values: Any, mask: Node) -> None:
-        self.values, self.mask = values, mask
+    def __init__(self, values: Any, mask: Node, is_computed: bool = False) -> None:
+        self.values, self.mask, self._is_computed = values, mask, is_computed
 
     def values_under(self, mask: Node) -> Any:
         if not _are_alike(mask, self.mask):
@@ -34,13 +34,20 @@ class Selection(NDArrayOperatorsMixin):
             raise missing("indexing by a mask")
         if any(not isinstance(each, Selection) and np.ndim(each) for each in inputs):
             raise missing("indexing by a mask")
-        operands = (
-            each.values_under(self.mask) if isinstance(each, Selection) else each for each in inputs
-        )
+        operands = map(self._operand, inputs)
         if out is None:
-            return Selection(ufunc(*operands), self.mask)
+            return Selection(ufunc(*operands), self.mask, is_computed=True)
         ufunc(*operands, out=self.values)
         return self
+
+    def _operand(self, given: Any) -> Any:
+        """A float is zeroed outside the mask, or a NaN there would reach its gradient."""
+        values = given.values_under(self.mask) if isinstance(given, Selection) else given
+        if isinstance(given, Selection) and given._is_computed:
+            return values
+        if not isinstance(values, type(self.values)) or values.dtype.kind in "biu":
+            return values
+        return np.where(type(self.values)(self.mask), values, 0)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> ViewBase:
         if function not in _REDUCTIONS or len(args) > 1 or not kwargs.keys() <= {"dtype", "ddof"}:
