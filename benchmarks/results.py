@@ -32,7 +32,8 @@ class Results:
     cases: suite, case, what, gb_per_s of its copy, and ratios: copy time / time, by contender.
         The ratio of a contender that cannot do the case is None.
     port: the same for the port's kernels, with the `size` that the case was drawn for.
-    layers: layer, what, seconds by contender, and the seconds of pyck's first_call.
+    layers: layer, what, seconds by contender, the seconds of pyck's first_call, and gpu_gain:
+        torch.compile's time on the GPU alone / pyck's.
     sizes: kind, mode, bytes, and seconds by contender.
     calls: call, seconds, baseline and baseline_seconds.
     small: library, job, and for each way to call pyck its speed-up and the size from which it pays.
@@ -80,10 +81,12 @@ class Results:
         row["gb_per_s"] = _rounded(2 * case.nbytes / copy / 1e9)
         row["ratios"][contender] = seconds and _rounded(copy / seconds)
 
-    def add_layer(self, layer: str, what: str, seconds: dict[str, float], first: float) -> None:
+    def add_layer(
+        self, layer: str, what: str, seconds: dict[str, float], first: float, gain: float | None
+    ) -> None:
         rounded = {name: _rounded(each) for name, each in seconds.items()}
         _row(self.layers, layer=layer, what=what).update(
-            seconds=rounded, first_call=_rounded(first)
+            seconds=rounded, first_call=_rounded(first), gpu_gain=gain and _rounded(gain)
         )
 
     def add_size(self, kind: str, mode: str, nbytes: int, seconds: dict[str, float]) -> None:
@@ -229,13 +232,17 @@ def port_table(results: Results) -> Table:
 def layer_table(results: Results) -> Table:
     """Each peer's time / pyck's, and their geometric means."""
     peers = list(dict.fromkeys(n for row in results.layers for n in row["seconds"] if n != PYCK))
+    on_gpu = f"{COMPILED}, in GPU time alone"
+    peers += [on_gpu] * any(row.get("gpu_gain") for row in results.layers)
     table = [["Layer", "pyck", *(f"Over {peer}" for peer in peers), "First call", "Input"]]
     gains: dict[str, list[float]] = {peer: [] for peer in peers}
     for row in results.layers:
         own, cells = row["seconds"][PYCK], dict.fromkeys(peers, "")
-        for peer in row["seconds"].keys() - {PYCK}:
-            gains[peer].append(row["seconds"][peer] / own)
-            cells[peer] = f"{gains[peer][-1]:.2f}"
+        found = {peer: each / own for peer, each in row["seconds"].items() if peer != PYCK}
+        for peer, gain in (found | {on_gpu: row.get("gpu_gain")}).items():
+            if gain:
+                gains[peer].append(gain)
+                cells[peer] = f"{gain:.2f}"
         first = format_time(row["first_call"])
         table.append([row["layer"], format_time(own), *cells.values(), first, row["what"]])
     means = [f"**{statistics.geometric_mean(each):.2f}**" for each in gains.values()]

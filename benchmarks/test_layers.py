@@ -14,6 +14,7 @@ from layers import draw_layers  # noqa: E402
 
 # As in a model, many layers share one backward pass, whose start takes longer than some of them.
 _DEPTH = 16
+_HELD_CYCLES = 50_000_000
 
 
 @pytest.mark.parametrize("number", range(8))
@@ -61,6 +62,25 @@ def test_layer(pytestconfig, device, rounds, results, number, tmp_path, monkeypa
         job()
     seconds = best_seconds(device, jobs, 10 * rounds)
     what = f"bfloat16 {layer.shapes[0]}"
-    results.add_layer(
-        layer.name, what, {name: each / _DEPTH for name, each in seconds.items()}, first_call
-    )
+    gain = None
+    if device.name == "cuda" and COMPILED in jobs:
+        ours, theirs = (_gpu_seconds(jobs[name], 3 * rounds) for name in (PYCK, COMPILED))
+        gain = theirs / ours
+    seconds = {name: each / _DEPTH for name, each in seconds.items()}
+    results.add_layer(layer.name, what, seconds, first_call, gain)
+
+
+def _gpu_seconds(job, rounds):
+    """The GPU is held until all is queued, so it never waits for the host."""
+    times = []
+    for _ in range(rounds):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda._sleep(_HELD_CYCLES)
+        start.record()
+        job()
+        end.record()
+        if not start.query():
+            end.synchronize()
+            times.append(start.elapsed_time(end) / 1e3)
+        torch.cuda.synchronize()
+    return min(times)

@@ -21,7 +21,7 @@ def test_an_example_agrees_with_numpy(monkeypatch, capsys, name):
 def test_a_model_learns_as_the_plain_one_does(monkeypatch, capsys, name, library):
     pytest.importorskip(library)
     monkeypatch.syspath_prepend(ROOT / "examples")
-    monkeypatch.setattr(sys, "argv", [name, "40"])
+    monkeypatch.setattr(sys, "argv", [name, "60"])
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     _, first, *_, last, verdict = capsys.readouterr().out.splitlines()
     assert verdict == "the losses match"

@@ -7,9 +7,9 @@ complex numbers follow torch: they are the conjugates of JAX's.
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
-import ml_dtypes
 import numpy as np
 
+from pyck._arrays.dtypes import float_limits
 from pyck._ext import Node
 from pyck._formulas import partials, placing, transposes
 from pyck._formulas.partials import Term
@@ -152,7 +152,7 @@ def _elementwise(site: Site, t: Node, position: int, backward: bool) -> Node | N
 
 def _is_in_range(x: Node, dtype: DType) -> Node:
     size = RULES[np.absolute](converted(x, _wide(x.type.held)))
-    limit = min(float(ml_dtypes.finfo(each).max) for each in (dtype, size.type.dtype))
+    limit = min(float(float_limits(each).max) for each in (dtype, size.type.dtype))
     return RULES[np.less_equal](size, limit)
 
 

@@ -40,11 +40,17 @@ def _varying_alike(operands: list[Any]) -> list[Any]:
 
 def run_eagerly(*operands: Any, formula: Formula) -> list[Any]:
     compiled, checks_indices = _compiled(formula)
-    if not checks_indices:
-        return compiled(*operands)  # type: ignore[no-any-return]
     try:
-        return jax.block_until_ready(compiled(*operands))  # type: ignore[no-any-return]
+        results: list[Any] = compiled(*operands)
+        # A result for which there was no room is ready at once, and holds the error.
+        if not isinstance(results[0], jax.core.Tracer) and (
+            checks_indices or results[0].is_ready()
+        ):
+            results[0].block_until_ready()
+        return results
     except (RuntimeError, ValueError) as error:
+        if "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error):
+            raise MemoryError(str(error)) from None
         if found := re.search(
             r"index -?\d+ is out of bounds for axis \d+ with size \d+", str(error)
         ):

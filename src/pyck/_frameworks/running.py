@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from pyck import _ext
+from pyck._arrays.dtypes import float_limits
 from pyck._compile import traces
 from pyck._ext import NeedsFramework, Signature, ViewBase
 from pyck._formulas.derivatives import is_inexact
@@ -49,5 +49,5 @@ def agree(one: Formula, other: Formula) -> bool:
 
 
 def _are_close(a: Any, b: Any) -> bool:
-    error = 4 * float(ml_dtypes.finfo(a.dtype).eps) if is_inexact(a.dtype) else 0
+    error = 4 * float(float_limits(a.dtype).eps) if is_inexact(a.dtype) else 0
     return np.allclose(a.astype(complex), b.astype(complex), error, error, equal_nan=True)

@@ -169,7 +169,7 @@ cdef class FusedPlan:
         for origin in scalars:
             self.scalars.append(<PyObject*>origin)
         fill_int32(self.arrays, arrays)
-        self.plan.reset(new CppFusedPlan(expression.expression, device.planner[0]))
+        self.plan = make_shared[CppFusedPlan](expression.expression, device.planner[0])
         if size := self.plan.get().workspace_bytes():
             self.workspace = blank_operand((size,), np.dtype(np.uint8), None, 0)
 

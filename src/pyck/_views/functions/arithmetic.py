@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyck._arrays.dtypes import parse_dtype
+from pyck._arrays.dtypes import float_limits, parse_dtype
 from pyck._graph import arithmetic, constants, ufuncs
 from pyck._graph.missing import missing
 from pyck._graph.node_types import is_narrow_float, native
@@ -79,9 +79,7 @@ def _nan_to_num(
 ) -> View:
     result = x.copy()
     if _is_real_float("nan_to_num", x):
-        import ml_dtypes
-
-        largest = float(ml_dtypes.finfo(native(x.dtype)).max)
+        largest = float(float_limits(native(x.dtype)).max)
         stored = x.astype(x.dtype) if is_narrow_float(x.dtype) else x  # Rounding may overflow.
         high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
         result = _select(
