@@ -166,3 +166,30 @@ def test_a_host_scalar_fills_an_array_that_is_joined_moved_or_reduced(best_backe
     results = pyck.jit(function)(place(best_backend, x), fill)
     for result, expected in zip(results, function(x, fill), strict=True):
         assert_same_bits(fetch(result), expected)
+
+
+def rotated(x, weights):
+    a, b = np.split(x, 2, -1)
+    return np.concatenate([a * weights - b, b * weights + a], -1)
+
+
+def exchanged(x, weights):
+    a, b = np.split(x, 2, -1)
+    return np.concatenate([b * weights, a + b], -1)
+
+
+def mixed(x, weights):
+    a, b = np.split(x, 2, -1)
+    return np.stack([a + b, a - weights, b, a * b], 1).transpose(2, 0, 1, 3)[::-1] + 1
+
+
+@pytest.mark.parametrize("function", [rotated, exchanged, mixed])
+@pytest.mark.parametrize(("dtype", "half"), [("u1", 64), ("i2", 37), ("u4", 16), ("i8", 150)])
+def test_parts_that_share_their_reads_are_one_pass(device_backend, function, dtype, half):
+    x, weights = random_array((41, 13, 2 * half), dtype), random_array((41, 1, half), dtype, 1)
+    placed, expected = place(device_backend, x.copy()), np.ascontiguousarray(function(x, weights))
+    lazy = function(pyck.view(placed), pyck.view(place(device_backend, weights)))
+    assert pyck.explain(lazy).count("  reads a ") == 2
+    assert_same_bits(evaluate_guarded(device_backend, [lazy])[0], expected)
+    if function is not mixed:
+        assert_same_bits(fetch(lazy.evaluate(out=placed)), expected)

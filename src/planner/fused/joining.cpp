@@ -44,7 +44,41 @@ void append(Pass& to, Pass from) {
   }
 }
 
+/// Shorter runs would share their cache lines with another part's.
+bool writes_whole_lines(const Pass& pass) {
+  constexpr int64_t kLineBytes = 64;
+  const Value& store = pass.values.back();
+  return store.kind == Value::Kind::Store && store.form.strides[0] == store.bytes() &&
+         pass.lengths[0] * store.bytes() >= kLineBytes;
+}
+
+/// Any other value might be spared by a further cut.
+bool is_unconditional(const Value& value) {
+  return value.kind != Value::Kind::Guard && value.kind != Value::Kind::Gather;
+}
+
+int64_t count_whole_loads(const Pass& pass) {
+  return std::ranges::count_if(pass.values, [&](const Value& value) {
+    return value.kind == Value::Kind::Load && pass.count_distinct(value.form) == pass.count();
+  });
+}
+
 }  // namespace
+
+std::optional<Pass> joined_parts(const std::vector<Pass>& parts) {
+  if (parts.size() < 2 || parts[0].lengths.empty()) return {};
+  Pass joined{parts[0].lengths, {}};
+  int64_t loads = 0;
+  for (const Pass& part : parts) {
+    if (part.lengths != joined.lengths || part.reduced || !writes_whole_lines(part) ||
+        !std::ranges::all_of(part.values, is_unconditional))
+      return {};
+    loads += count_whole_loads(part);
+    append(joined, part);
+  }
+  if (count_whole_loads(joined) == loads || joined.count_forms() > kMaxForms) return {};
+  return joined;
+}
 
 void join(std::vector<Pass>& passes, Pass pass) {
   if (pass.is_one_of_many) return passes.push_back(std::move(pass));

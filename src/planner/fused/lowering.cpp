@@ -210,6 +210,7 @@ struct Lowered {
 struct Cuts {
   Guards guards;
   int64_t least_items;  ///< of a piece that is cut
+  NodeReader::CutJoins joins = NodeReader::CutJoins::ThoseWithLongParts;
 };
 
 void give_rows(Domain& domain, const NodeReader::NeedsRows& rows) {
@@ -257,7 +258,7 @@ Lowered lower_domain(const Expression& expression, const std::vector<Placement>&
     Lowering lowering(expression, placements, store, domain,
                       joins >= kMaxCutJoins                  ? None
                       : domain.count() < allowed.least_items ? ThoseThatReduce
-                                                             : ThoseWithLongParts);
+                                                             : allowed.joins);
     if (const Remedy* split = lowering.find_remedy(Remedy::Kind::Split)) {
       domain.split_axis(split->axis, split->length);
       domains.push_front(std::move(domain));
@@ -308,6 +309,29 @@ bool has_steady_axis(const Pass& pass) {
   return false;
 }
 
+/// The parts of a join may be made of the same items, as the halves of a rotary embedding are.
+std::optional<Pass> lower_parts_together(const Expression& expression,
+                                         const std::vector<Placement>& placements,
+                                         const Expression::Store& store, const Domain& whole) {
+  constexpr std::size_t kFewParts = 4;
+  constexpr int64_t kWorthTrying = 1 << 14;  // items
+  std::size_t parts = 0;
+  for (const Expression::Node& node : expression.nodes()) {
+    if (node.kind == Expression::Node::Kind::Reduce) return {};
+    if (node.kind == Expression::Node::Kind::Concat) parts += node.operands.size();
+  }
+  if (parts == 0 || parts > kFewParts || whole.count() < kWorthTrying ||
+      expression.nodes()[store.node].only_moves)
+    return {};
+  const Cuts cuts{Guards::Kept, whole.count(), NodeReader::CutJoins::All};
+  try {
+    const std::vector<Pass> cut = lower_domain(expression, placements, store, whole, cuts).passes;
+    return cut.size() <= kFewParts ? joined_parts(cut) : std::nullopt;
+  } catch (const std::invalid_argument&) {
+    return {};  // Without cuts at its pads, a part is past a limit.
+  }
+}
+
 void require_one_to_one(const Array& array, const Expression::Store& store,
                         const Lowered& lowered) {
   const auto& passes = lowered.passes;
@@ -348,6 +372,10 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
                   freely ? 0 : kWorthALaunch};
   Lowered lowered = lower_domain(expression, placements, store, whole, cuts);
   require_one_to_one(array, store, lowered);
+  if (cutting == Cutting::Sparingly) {  // On a CPU, the cache serves the second read as fast.
+    if (auto together = lower_parts_together(expression, placements, store, whole))
+      return {std::move(*together)};
+  }
   const auto is_plain = [](const Expression::Node& node) {
     return node.kind != Expression::Node::Kind::Reduce &&
            node.kind != Expression::Node::Kind::Concat;

@@ -25,4 +25,7 @@ std::vector<Pass> lower(const Expression& expression, const std::vector<Placemen
 /// it.
 void join(std::vector<Pass>& passes, Pass pass);
 
+/// One pass that writes all these parts of a result, if they have one shape and share a large read.
+std::optional<Pass> joined_parts(const std::vector<Pass>& parts);
+
 }  // namespace pyck::fused

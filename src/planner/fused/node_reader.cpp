@@ -159,7 +159,8 @@ std::optional<NodeReader::NeedsCuts> NodeReader::find_cuts(const Node& join, con
   const bool are_many = last - first >= kMaxSelectedParts;
   // A selection would repeat each part's reductions at the others' places, and so be refused.
   const bool must_cut =
-      join.reduces && !are_many && pass_.reduced == 0 && cut_joins_ != CutJoins::None;
+      cut_joins_ == CutJoins::All ||
+      (join.reduces && !are_many && pass_.reduced == 0 && cut_joins_ != CutJoins::None);
   if (first == last || !index.is_linear() || !std::has_single_bit(axes) ||
       (axes & pass_.reduced) != 0 ||
       !(are_many || must_cut || cut_joins_ == CutJoins::ThoseWithLongParts))

@@ -37,7 +37,7 @@ class NodeReader {
   using Need = std::variant<NeedsCuts, NeedsRows, NeedsOwnPlan>;
 
   /// Which joins of a few parts are cut. The others select among their parts.
-  enum class CutJoins { None, ThoseThatReduce, ThoseWithLongParts };
+  enum class CutJoins { None, ThoseThatReduce, ThoseWithLongParts, All };
 
   /// `row_position` numbers the items of a row, if the pass has reduced axes.
   NodeReader(const Expression& expression, const std::vector<Placement>& placements, Pass& pass,
