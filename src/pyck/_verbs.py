@@ -362,10 +362,8 @@ def to_numpy(d: Any) -> NDArray[Any]:
 
 
 def _memory_of(x: Any) -> Operand:
-    if type(x) is View:  # Under pyck.jit `x.evaluate()` would give a view, where this raises.
-        (x,) = calls.evaluate(_ext.Graph([x._node]), [None], None)
-    elif type(x) not in ADAPTERS:
+    if type(x) not in ADAPTERS and type(x) is not View:
         x = stacked(x, None)
-        if type(x) is Stack:
-            (x,) = calls.evaluate(_ext.Graph([x._node]), [None], None)
+    if type(x) in (View, Stack):  # Under pyck.jit `x.evaluate()` would give a view; this raises.
+        (x,) = calls.evaluate(_ext.Graph([x._node]), [None], None)
     return (ADAPTERS.get(type(x)) or library_of(x)).unpack(x, NO_STREAM)

@@ -21,13 +21,13 @@ def parse_dtype(dtype: Any) -> np.dtype[Any]:
     return _parse_name(dtype) if is_name else np.dtype(dtype)
 
 
-@functools.lru_cache(256)
 def float_limits(dtype: np.dtype[Any]) -> Any:
     """As `np.finfo`. Importing ml_dtypes is slow, so only its own types lead to that."""
     is_numpys = issubclass(dtype.type, np.inexact)
     return (np if is_numpys else importlib.import_module("ml_dtypes")).finfo(dtype)
 
 
+@functools.lru_cache(256)
 def _parse_name(dtype: Any) -> np.dtype[Any]:
     try:
         parsed: np.dtype[Any] = np.dtype(dtype)

@@ -62,10 +62,10 @@ def generalised(
         )
         if fitted is None:
             lawless = [groups[k] for k, own in samples.items() if _fit(sampler, own) is None]
-        elif not (
-            lawless := [g for g in groups if check and _list_unserved(sampler, g, check, *fitted)]
-        ):
-            return fitted
+        else:
+            lawless = [g for g in groups if check and _list_unserved(sampler, g, check, *fitted)]
+            if not lawless:
+                return fitted
         for group in lawless or groups[-1:]:
             sampler.fix(group)
     return make(list(map(hint_of, lengths))), []

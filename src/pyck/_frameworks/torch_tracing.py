@@ -89,7 +89,9 @@ class _Call:
 
     def data_for(self, lengths: Sequence[int]) -> dict[str, Any]:
         """All that has to be the same at every size, but for its integers."""
-        found = self.record(lengths)
+        return self._data_of(self.record(lengths))
+
+    def _data_of(self, found: Recording) -> dict[str, Any]:
         self._captured += [
             each for each in found.captured if not isinstance(each.array, np.ndarray)
         ]
@@ -106,10 +108,10 @@ class _Call:
 
     def is_served_by(self, data: dict[str, Any], lengths: Sequence[int]) -> bool:
         """Whether data that was made for other lengths gives the right results for these."""
-        own = self.record(lengths).formula
-        return self.data_for(lengths)["rest"] == data["rest"] and running.agree(
-            own, text.from_data(data["formula"])
-        )
+        found = self.record(lengths)
+        if self._data_of(found)["rest"] != data["rest"]:
+            return False
+        return running.agree(found.formula, text.from_data(data["formula"]))
 
 
 def record_for_any_size(

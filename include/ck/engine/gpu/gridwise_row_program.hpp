@@ -52,8 +52,7 @@ struct RowFold {
 ///                           lanes across rows, in lanes along a row, and in teams. Powers of two.
 ///   kInnerLanes             if not 0, that many lanes cover all but the last digit of a position
 ///   kTileTeams              if not 0, a block takes a tile of rows: that many along the first
-///   digit
-///                           of a row's number, and the rest along the second. Stores may be
+///                           digit of a row's number, and the rest along the second. Stores may be
 ///                           staged.
 ///   kIsResident             there is one round
 ///   kPhases                 that fold
